@@ -1,0 +1,2 @@
+b200sim_library(layout)
+set_target_properties(b200sim_layout PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
