@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "sim/machine/decode/draft.hpp"
+
+namespace b200sim::machine {
+namespace {
+
+constexpr uint32_t kUnreached = UINT32_MAX;
+
+/// The reachable blocks, each after all its predecessors but for those that close a loop.
+std::vector<uint32_t> reverse_postorder(const std::vector<Block>& blocks) {
+  std::vector<uint32_t> order;
+  std::vector<bool> seen(blocks.size());
+  std::vector<std::pair<uint32_t, size_t>> stack{{0, 0}};
+  seen[0] = true;
+  while (!stack.empty()) {
+    auto& [block, visited] = stack.back();
+    if (visited == blocks[block].successors.size()) {
+      order.push_back(block);
+      stack.pop_back();
+    } else if (const uint32_t next = blocks[block].successors[visited++]; !seen[next]) {
+      seen[next] = true;
+      stack.emplace_back(next, 0);
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+/// The same order, but with each loop's blocks kept together.
+std::vector<uint32_t> loop_order(const std::vector<Block>& blocks) {
+  std::vector<uint32_t> order = reverse_postorder(blocks);
+  std::vector<uint32_t> rank(blocks.size(), kUnreached);
+  for (uint32_t position = 0; position < order.size(); ++position) rank[order[position]] = position;
+
+  // A block sorts by the headers of the loops around it, outermost first, and then by itself.
+  std::vector<std::vector<uint32_t>> key(blocks.size());
+  for (const uint32_t header : order) {
+    key[header].push_back(rank[header]);
+    std::vector<uint32_t> pending = blocks[header].predecessors;
+    while (!pending.empty()) {
+      const uint32_t block = pending.back();
+      pending.pop_back();
+      const bool is_new = key[block].empty() || key[block].back() != rank[header];
+      if (rank[block] == kUnreached || rank[block] <= rank[header] || !is_new) continue;
+      key[block].push_back(rank[header]);
+      pending.insert(pending.end(), blocks[block].predecessors.begin(), blocks[block].predecessors.end());
+    }
+  }
+  std::ranges::sort(order, [&](uint32_t a, uint32_t b) { return key[a] < key[b]; });
+  return order;
+}
+
+}  // namespace
+
+std::vector<Block> find_blocks(const std::vector<DraftOp>& ops) {
+  std::vector<bool> starts_block(ops.size() + 1);
+  starts_block[0] = true;
+  for (size_t index = 0; index < ops.size(); ++index) {
+    const Op& op = ops[index].op;
+    if (op.flow == Flow::branch) starts_block[op.target] = true;
+    if (op.flow == Flow::branch || op.flow == Flow::exit) starts_block[index + 1] = true;
+  }
+  std::vector<Block> blocks;
+  std::vector<uint32_t> block_of(ops.size());
+  for (uint32_t index = 0; index < ops.size(); ++index) {
+    if (starts_block[index]) blocks.push_back({.begin = index});
+    blocks.back().end = index + 1;
+    block_of[index] = blocks.size() - 1;
+  }
+  for (uint32_t block = 0; block < blocks.size(); ++block) {
+    const Op& last = ops[blocks[block].end - 1].op;
+    // The fall-through goes last, so that a depth-first order keeps it next.
+    if (last.flow == Flow::branch) blocks[block].successors.push_back(block_of[last.target]);
+    if (falls_through(last)) blocks[block].successors.push_back(block + 1);
+    for (const uint32_t next : blocks[block].successors) blocks[next].predecessors.push_back(block);
+  }
+  return blocks;
+}
+
+void order_blocks(std::vector<DraftOp>& ops) {
+  const std::vector<Block> blocks = find_blocks(ops);
+  const std::vector<uint32_t> order = loop_order(blocks);
+  std::vector<DraftOp> ordered;
+  std::vector<uint32_t> new_index(ops.size());
+  for (size_t position = 0; position < order.size(); ++position) {
+    const Block& block = blocks[order[position]];
+    new_index[block.begin] = ordered.size();
+    std::move(ops.begin() + block.begin, ops.begin() + block.end, std::back_inserter(ordered));
+    const Op last = ordered.back().op;
+    const bool next_follows = position + 1 < order.size() && order[position + 1] == order[position] + 1;
+    if (falls_through(last) && !next_follows) {
+      ordered.push_back(
+          {{.flow = Flow::branch, .is_auxiliary = true, .target = block.end, .instruction = last.instruction}});
+    }
+  }
+  for (DraftOp& draft : ordered) {
+    if (draft.op.flow == Flow::branch) draft.op.target = new_index[draft.op.target];
+  }
+  ops = std::move(ordered);
+}
+
+}  // namespace b200sim::machine

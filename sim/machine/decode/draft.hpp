@@ -1,0 +1,50 @@
+// A kernel between decoding and execution: ops on virtual slots, and the passes that finish them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sim/machine/op.hpp"
+
+namespace b200sim::machine {
+
+struct DraftOp {
+  Op op;
+  std::vector<Slot> destinations;
+  std::vector<Slot> sources;
+  bool announces_use = false;
+  uint32_t serial = 0;  ///< survives reordering
+};
+
+struct Block {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  std::vector<uint32_t> successors;
+  std::vector<uint32_t> predecessors;
+};
+
+/// The basic blocks, in the order of their ops.
+std::vector<Block> find_blocks(const std::vector<DraftOp>& ops);
+
+inline bool falls_through(const Op& op) {
+  return op.guard != kNoSlot || (op.flow != Flow::branch && op.flow != Flow::exit);
+}
+
+/// Orders the blocks so that every join comes after its branches and every loop before its exits, and drops those
+/// that are unreachable. A warp that always runs its lowest-numbered lanes then reconverges where the hardware does.
+void order_blocks(std::vector<DraftOp>& ops);
+
+/// Puts an op that calls Observer::on_tmem_load_used before each first use of an announced op's results.
+/// Its `target` is the announced op's serial.
+void announce_uses(std::vector<DraftOp>& ops, uint32_t slot_count);
+void announce_use(Warp& warp, const Op& op, LaneMask lanes);
+
+/// Gives each virtual slot a real one; slots whose values never live together share. Those that are `pinned` keep
+/// theirs throughout, and come first. Except in a `mov`, a destination is one of its op's sources only if it was so
+/// before.
+std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<bool>& pinned);
+
+/// The handler of `mov`: each source to the destination in the same place.
+void copy_slots(Warp& warp, const Op& op, LaneMask lanes);
+
+}  // namespace b200sim::machine

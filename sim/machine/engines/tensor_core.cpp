@@ -1,0 +1,183 @@
+#include "sim/machine/engines/tensor_core.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/machine/memory_port.hpp"
+
+namespace b200sim::machine {
+namespace {
+
+using layout::ElementType;
+
+constexpr uint32_t kColumnsOfA = kMmaKBytes / 4;
+
+/// Whether a CTA's rows of D are whole columns of floats, which the product can work on where they lie.
+bool fills_columns(const Mma& mma) {
+  return mma.a.rows == kTmemLanes && mma.instruction.d_type == ElementType::f32 && mma.scale_shift == 0 &&
+         std::ranges::count(mma.disabled_lanes, 0) == std::ssize(mma.disabled_lanes);
+}
+
+bool reads_own_result(const Mma& mma) {
+  return mma.a.home == MmaOperand::Home::tmem && mma.a.tmem.column + kColumnsOfA > mma.d.column &&
+         mma.a.tmem.column < mma.d.column + mma.d_columns;
+}
+
+/// The cell for a CTA's `row`, and the `column` of B's `half`.
+layout::AccumulatorCell cell_of(const Mma& mma, uint32_t member, uint32_t half, uint32_t row, uint32_t column) {
+  return layout::accumulator_cell(mma.cta_group, mma.instruction.m, mma.instruction.n, member * mma.a.rows + row,
+                                  half * mma.b.rows + column);
+}
+
+}  // namespace
+
+bool continues_product(const Mma& first, const Mma& next) {
+  return next.accumulate && next.d == first.d && next.instruction_bits == first.instruction_bits &&
+         next.kind == first.kind && next.cta_group == first.cta_group && next.a.home == first.a.home &&
+         fills_columns(first) && fills_columns(next) && !reads_own_result(next);
+}
+
+void TensorCore::multiply(Cluster& cluster, std::span<const Mma> run) {
+  const size_t step = cluster.launch().options.exact_mma ? 1 : run.size();
+  for (size_t first = 0; first < run.size(); first += step) multiply_as_one(cluster, run.subspan(first, step));
+}
+
+void TensorCore::multiply_as_one(Cluster& cluster, std::span<const Mma> run) {
+  const Mma& first = run.front();
+  const uint32_t k = layout::mma_k(first.kind);
+  for (uint32_t half = 0; half < first.cta_group; ++half) {
+    b[half].reshape(first.b.type, first.b.major, first.b.rows, k * run.size());
+    for (size_t step = 0; step < run.size(); ++step)
+      b[half].gather(cluster.ctas[first.first_cta + half].shared.data(), run[step].b, k * step);
+  }
+  for (uint32_t member = 0; member < first.cta_group; ++member) {
+    Cta& cta = cluster.ctas[first.first_cta + member];
+    for (uint32_t half = 0; half < first.cta_group; ++half) {
+      // A pair with 64 rows each keeps a second copy of a TMEM A for the second half of N.
+      if (half == 0 || first.a.rows != kTmemLanes) gather_a(cta, run, half);
+      accumulate(cta, first, half, cluster.launch().options.exact_mma);
+    }
+  }
+}
+
+void TensorCore::gather_a(const Cta& cta, std::span<const Mma> run, uint32_t half) {
+  const Mma& first = run.front();
+  const uint32_t k = layout::mma_k(first.kind);
+  const bool in_shared = first.a.home == MmaOperand::Home::shared;
+  a.reshape(first.a.type, in_shared ? first.a.major : layout::Major::mn, first.a.rows, k * run.size());
+  for (size_t step = 0; step < run.size(); ++step) {
+    const MmaOperand& operand = run[step].a;
+    if (in_shared) a.gather(cta.shared.data(), operand, k * step);
+    for (uint32_t column = 0; column < kColumnsOfA && !in_shared; ++column) {
+      const TmemColumn& words = cta.tmem[operand.tmem.column + column];
+      const uint32_t first_k = k * step + k / kColumnsOfA * column;
+      if (a.type == ElementType::bf16 && a.rows == kTmemLanes) {
+        float* out = &a.values[a.position(0, first_k)];
+        for (uint32_t row = 0; row < kTmemLanes; ++row) {
+          out[row] = std::bit_cast<float>(words[row] << 16);
+          out[kTmemLanes + row] = std::bit_cast<float>(words[row] & 0xFFFF0000);
+        }
+      } else {
+        for (uint32_t row = 0; row < a.rows; ++row)
+          a.unpack(words[operand.tmem.lane + cell_of(first, 0, half, row, 0).lane], row, first_k);
+      }
+    }
+  }
+  if (first.instruction.negate_a != first.instruction.negate_b) a.negate();
+}
+
+void TensorCore::accumulate(Cta& cta, const Mma& mma, uint32_t half, bool is_exact) {
+  const Accumulation accumulation{.adds_to_d = mma.accumulate, .is_exact = is_exact, .d_type = mma.instruction.d_type};
+  if (fills_columns(mma)) {
+    auto* columns = reinterpret_cast<float*>(cta.tmem[mma.d.column + half * mma.b.rows].data());
+    machine::multiply(a, b[half], columns, kTmemLanes, accumulation);
+    return;
+  }
+  const uint32_t member = cta.rank - mma.first_cta;
+  const auto for_each_cell = [&](auto visit) {
+    for (uint32_t column = 0; column < mma.b.rows; ++column) {
+      for (uint32_t row = 0; row < mma.a.rows; ++row) {
+        const layout::AccumulatorCell cell = cell_of(mma, member, half, row, column);
+        const uint32_t lane = mma.d.lane + cell.lane;
+        const bool is_disabled = (mma.disabled_lanes[member * 4 + lane / 32] >> lane % 32 & 1) != 0;
+        if (!is_disabled) visit(cta.tmem[mma.d.column + cell.column][lane], d[column * mma.a.rows + row]);
+      }
+    }
+  };
+  d.assign(size_t{mma.a.rows} * mma.b.rows, 0);
+  const float scale = std::ldexp(1.0F, -static_cast<int>(mma.scale_shift));
+  for_each_cell([&](uint32_t cell, float& value) { value = widen(accumulation.d_type, cell) * scale; });
+  machine::multiply(a, b[half], d.data(), mma.a.rows, accumulation);
+  for_each_cell([&](uint32_t& cell, float value) { cell = narrow(accumulation.d_type, value); });
+}
+
+void copy_to_tmem(Cluster& cluster, const TmemCopy& copy) {
+  for (uint32_t member = 0; member < copy.cta_group; ++member) {
+    Cta& cta = cluster.ctas[copy.first_cta + member];
+    for (uint32_t lane = 0; lane < kTmemLanes; ++lane) {
+      const uint32_t row =
+          copy.spread == TmemCopy::Spread::warps_01_23 ? lane / 64 * 32 + lane % 32 : lane % copy.source.rows;
+      for (uint32_t column = 0; column < copy.row_bytes / 4; ++column) {
+        const uint32_t offset = layout::operand_address(copy.source.descriptor, layout::Major::k, 4, row, column);
+        std::memcpy(&cta.tmem[copy.destination.column + column][lane], &cta.shared[offset], 4);
+      }
+    }
+  }
+}
+
+void describe_shared_operand(Cluster& cluster, const Site& site, layout::DescriptorFormat format, uint64_t bits,
+                             std::string_view name, MmaOperand& operand, uint32_t k_bytes) {
+  operand.home = MmaOperand::Home::shared;
+  operand.descriptor_bits = bits;
+  operand.descriptor = layout::decode_smem_descriptor(bits, format);
+  std::vector<std::string> problems = layout::smem_descriptor_problems(bits, format);
+  if (problems.empty()) problems = layout::operand_problems(operand.type, operand.major, operand.descriptor.swizzle);
+  if (!problems.empty()) {
+    throw Fault{site,
+                FindingKind::launch,
+                "illegal-descriptor",
+                fmt::format("the descriptor of {} is illegal: {}", name, problems[0]),
+                {problems.begin() + 1, problems.end()},
+                {fmt::format("`b200sim desc {:#018x}` shows its fields", bits)}};
+  }
+
+  // No offset falls as M, N or K rises, and a swizzle stays within its 128-byte line.
+  const layout::SmemDescriptor& descriptor = operand.descriptor;
+  const uint32_t bytes = layout::element_bytes(operand.type);
+  const uint32_t last = descriptor.start +
+                        layout::operand_offset(descriptor, operand.major, bytes, operand.rows - 1, k_bytes / bytes - 1);
+  const uint32_t end = cluster.launch().shared_end();
+  const bool ends_at_row_end =
+      operand.major == layout::Major::k || operand.rows * bytes % layout::span_bytes(descriptor.swizzle) == 0;
+  if (ends_at_row_end && descriptor.start >= kSharedBase && (last | 127) < end) return;
+  for_each_chunk(operand, [&](uint32_t offset, uint32_t row, uint32_t k) {
+    if (k * bytes >= k_bytes || (offset >= kSharedBase && offset + layout::kChunkBytes <= end)) return;
+    throw Fault{
+        site,
+        FindingKind::bounds,
+        "out-of-bounds",
+        fmt::format(
+            "the MMA reads element ({}, {}) of {} from shared address {}, but the CTA's shared memory is {} to {}", row,
+            k, name, offset, kSharedBase, end - 1),
+        {fmt::format("its descriptor has start {}, LBO {}, SBO {} and swizzle {}, and it is {}", descriptor.start,
+                     descriptor.lbo, descriptor.sbo, to_string(descriptor.swizzle), to_string(operand.major))},
+        {"the descriptor's fields count in units of 16 bytes; `b200sim layout` gives the values for a tile"}};
+  });
+}
+
+void check_tmem_range(const Site& site, layout::TmemAddress start, uint32_t lanes, uint32_t columns,
+                      std::string_view what) {
+  if (start.lane + lanes <= kTmemLanes && start.column + columns <= kTmemColumns) return;
+  throw Fault{site,
+              FindingKind::tmem,
+              "tmem-range",
+              fmt::format("{} covers lanes {}-{} and columns {}-{}, but tensor memory has {} lanes and {} columns",
+                          what, start.lane, start.lane + lanes - 1, start.column, start.column + columns - 1,
+                          kTmemLanes, kTmemColumns),
+              {fmt::format("its address is {:#010x}: the lane in the high 16 bits, the column in the low 16",
+                           layout::encode(start))}};
+}
+
+}  // namespace b200sim::machine

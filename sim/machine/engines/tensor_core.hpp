@@ -1,0 +1,47 @@
+// What tcgen05.mma and tcgen05.cp do to tensor memory.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "sim/machine/engines/matrix_product.hpp"
+#include "sim/machine/events.hpp"
+
+namespace b200sim::machine {
+
+class Cluster;
+struct Cta;
+
+inline constexpr size_t kLongestProduct = 16;
+
+/// Whether `next` only carries the product that `first` began further along K.
+bool continues_product(const Mma& first, const Mma& next);
+
+class TensorCore {
+ public:
+  /// Performs a run of MMAs, each of which continues the first.
+  void multiply(Cluster& cluster, std::span<const Mma> run);
+
+  // Working space, which the register-based MMAs borrow.
+  Factor a;
+  std::array<Factor, 2> b;  ///< from each CTA of a pair
+  std::vector<float> d;
+
+ private:
+  void multiply_as_one(Cluster& cluster, std::span<const Mma> run);
+  void gather_a(const Cta& cta, std::span<const Mma> run, uint32_t half);
+  void accumulate(Cta& cta, const Mma& mma, uint32_t half, bool is_exact);
+};
+
+void copy_to_tmem(Cluster& cluster, const TmemCopy& copy);
+
+/// Decodes a descriptor into the operand. Faults if it is illegal, or reaches outside shared memory.
+void describe_shared_operand(Cluster& cluster, const Site& site, layout::DescriptorFormat format, uint64_t bits,
+                             std::string_view name, MmaOperand& operand, uint32_t k_bytes = kMmaKBytes);
+
+/// Faults unless these columns and lanes exist.
+void check_tmem_range(const Site& site, layout::TmemAddress start, uint32_t lanes, uint32_t columns,
+                      std::string_view what);
+
+}  // namespace b200sim::machine

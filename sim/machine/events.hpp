@@ -1,0 +1,243 @@
+// What the machine tells its observers. observer.hpp says when.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "sim/layout/canonical.hpp"
+#include "sim/layout/instruction_descriptor.hpp"
+#include "sim/layout/smem_descriptor.hpp"
+#include "sim/layout/tensor_map.hpp"
+#include "sim/layout/tmem.hpp"
+#include "sim/machine/address.hpp"
+#include "sim/machine/op.hpp"
+#include "sim/ptx/type.hpp"
+
+namespace b200sim::machine {
+
+using layout::kMmaKBytes;
+using layout::kTmemColumns;
+using layout::kTmemLanes;
+
+/// Numbers the asynchronous operations of one cluster, from 1, in issue order.
+using AsyncId = uint64_t;
+
+/// `.volatile` counts as relaxed.
+enum class Order : uint8_t { weak, relaxed, acquire, release, acq_rel };
+enum class Scope : uint8_t { cta, cluster, gpu };
+
+/// The lanes' own loads, stores and atomics in one space. `ldmatrix` and `stmatrix` give a 16-byte row a lane.
+struct MemoryAccess {
+  enum class Kind : uint8_t {
+    read,
+    write,
+    atomic,
+    async_write,  ///< non-bulk `cp.async`: the bytes move now, but are promised only by its group or mbarrier
+  };
+  Site site;
+  ptx::Space space;  ///< never generic
+  Kind kind;
+  Order order;
+  Scope scope;
+  uint32_t bytes;                      ///< for each lane; a power of two, to which the address is aligned
+  const PerLane<uint64_t>* addresses;  ///< a SharedAddress in shared memory
+};
+
+inline constexpr uint32_t kNamedBarriers = 16;
+inline constexpr uint32_t kClusterBarrier = kNamedBarriers;
+
+/// A warp at a named barrier, or at the cluster's.
+struct BarrierUse {
+  Site site;
+  uint32_t id;
+  uint32_t threads;  ///< that the barrier waits for; 0 for all that have not exited
+  bool relaxed;      ///< orders no memory
+};
+
+struct MbarrierState {
+  uint64_t phase = 0;  ///< the one in progress, so also the number completed
+  int32_t expected = 0;
+  int32_t pending = 0;
+  int64_t pending_bytes = 0;
+};
+
+/// One change to an mbarrier. Lanes of one instruction that do the same thing come as one event, unless the phase
+/// ends between them.
+struct MbarrierUpdate {
+  Site site;                    ///< for asynchronous work, its issuer
+  AsyncId async = 0;            ///< the copy or commit that completes; 0 for a thread's own
+  bool after_cp_async = false;  ///< `cp.async.mbarrier.arrive`
+  SharedAddress address = 0;
+  uint32_t arrivals = 0;  ///< of all the lanes together
+  uint32_t expected_bytes = 0;
+  uint32_t completed_bytes = 0;
+  bool drop = false;
+  Order order = Order::release;
+  Scope scope = Scope::cta;
+  MbarrierState before;
+};
+
+struct MbarrierWait {
+  Site site;
+  SharedAddress address;
+  uint32_t parity;
+  Order order;
+  Scope scope;
+  uint64_t completed_phases;  ///< now; a success has seen phase `completed_phases - 1`, or none if this is 0
+};
+
+struct Fence {
+  enum class Kind : uint8_t {
+    memory,  ///< `fence.sc`, `fence.acq_rel`, `membar`
+    mbarrier_init,
+    proxy_async,
+    proxy_alias,
+    proxy_tensormap,
+    tcgen05_before,
+    tcgen05_after,
+    wgmma,
+  };
+  Site site;
+  Kind kind;
+  ptx::Space space;  ///< generic for all
+  Order order;
+  Scope scope;
+};
+
+/// One `cp.async.bulk` by one thread. A multicast is one of these for each destination.
+struct BulkCopy {
+  enum class Direction : uint8_t { load, store, shared_to_shared };
+  enum class Reduction : uint8_t { none, add, min, max, inc, dec, bit_and, bit_or, bit_xor };
+  AsyncId id = 0;
+  Site site;
+  Direction direction = Direction::load;
+  Reduction reduction = Reduction::none;
+  ptx::Type reduction_type = ptx::Type::u32;
+  std::optional<layout::TensorMap> map;  ///< none for a plain run of bytes
+  uint64_t map_address = 0;              ///< generic
+  std::array<int32_t, 5> coordinates{};
+  uint64_t global = 0;              ///< without a map
+  SharedAddress shared = 0;         ///< what a load writes, or a store reads
+  SharedAddress shared_source = 0;  ///< for shared_to_shared
+  /// Row r of the box starts at `shared + r * row_pitch`, before swizzling. Without a map there is one row.
+  uint32_t rows = 1;
+  uint32_t row_bytes = 0;
+  uint32_t row_pitch = 0;
+  uint16_t multicast = 0;                ///< every destination; 0 without multicast
+  std::optional<SharedAddress> barrier;  ///< none: it belongs to the thread's bulk group
+
+  uint32_t bytes() const { return rows * row_bytes; }
+  layout::Swizzle swizzle() const { return map ? map->swizzle : layout::Swizzle::none; }
+};
+
+struct MmaOperand {
+  enum class Home : uint8_t { shared, tmem, registers };
+  Home home = Home::shared;
+  layout::ElementType type = layout::ElementType::invalid;
+  layout::Major major = layout::Major::k;
+  uint32_t rows = 0;  ///< the extent along M or N that each CTA supplies
+  uint64_t descriptor_bits = 0;
+  layout::SmemDescriptor descriptor{};  ///< its start is an offset, the same in both CTAs of a pair
+  layout::TmemAddress tmem{};           ///< K takes kMmaKBytes / 4 columns from here
+};
+
+/// One `tcgen05.mma`, or one warp's quarter of a `wgmma` (`a.rows` is still the warpgroup's 64).
+struct Mma {
+  AsyncId id = 0;
+  Site site;
+  layout::DescriptorFormat family = layout::DescriptorFormat::tcgen05;
+  layout::MmaKind kind = layout::MmaKind::f16;
+  uint32_t instruction_bits = 0;                ///< tcgen05 only
+  layout::InstructionDescriptor instruction{};  ///< M and N are a pair's totals
+  uint32_t first_cta = 0;                       ///< it works in CTAs first_cta .. first_cta + cta_group - 1
+  uint32_t cta_group = 1;
+  MmaOperand a;
+  MmaOperand b;
+  layout::TmemAddress d{};  ///< tcgen05 only. With M = 64 on one CTA, it uses 16 lanes of every 32
+  uint32_t d_columns = 0;
+  bool accumulate = false;
+  uint32_t scale_shift = 0;
+  std::array<uint32_t, 8> disabled_lanes{};
+};
+
+/// Calls `visit(offset, mn, k)` for each 16-byte chunk of an operand in shared memory, with its first element.
+template <typename Visit>
+void for_each_chunk(const MmaOperand& operand, Visit visit) {
+  const uint32_t bytes = layout::element_bytes(operand.type);
+  const uint32_t mn_step = operand.major == layout::Major::k ? 1 : 16 / bytes;
+  const uint32_t k_step = operand.major == layout::Major::k ? 16 / bytes : 1;
+  for (uint32_t k = 0; k < kMmaKBytes / bytes; k += k_step) {
+    for (uint32_t mn = 0; mn < operand.rows; mn += mn_step) {
+      visit(layout::operand_address(operand.descriptor, operand.major, bytes, mn, k), mn, k);
+    }
+  }
+}
+
+/// `tcgen05.cp`. It reads `source.rows` rows of `row_bytes`, K-major, and writes `row_bytes / 4` columns of every lane.
+struct TmemCopy {
+  enum class Spread : uint8_t { none, warps_02_13, warps_01_23, all_warps };
+  AsyncId id = 0;
+  Site site;
+  uint32_t first_cta = 0;
+  uint32_t cta_group = 1;
+  MmaOperand source;
+  uint32_t row_bytes = 0;
+  Spread spread = Spread::none;
+  layout::TmemAddress destination{};
+};
+
+/// `tcgen05.commit`, by one thread.
+struct Commit {
+  AsyncId id = 0;
+  Site site;
+  SharedAddress barrier = 0;
+  uint16_t multicast = 0;
+};
+
+/// `tcgen05.ld` or `tcgen05.st`: a rectangle of the warp's own CTA. The 16x32bx2 shape comes as two.
+struct TmemAccess {
+  Site site;
+  bool is_store;
+  layout::TmemShape shape;
+  uint32_t address;     ///< as given
+  uint32_t first_lane;  ///< modulo 128
+  uint32_t lanes;
+  uint32_t first_column;
+  uint32_t columns;
+};
+
+struct TmemAllocation {
+  Site site;
+  uint32_t first_column;
+  uint32_t columns;
+  uint32_t cta_group;
+};
+
+/// The three kinds of per-thread commit group.
+enum class GroupKind : uint8_t { bulk, cp_async, wgmma };
+
+struct GroupWait {
+  Site site;
+  GroupKind kind;
+  uint32_t may_stay_pending;
+  bool reads_only;  ///< `.read`
+};
+
+/// Why some lanes are not running.
+struct Wait {
+  enum class Kind : uint8_t {
+    mbarrier,      ///< `object` is its address and `value` the parity
+    barrier,       ///< `object` is its id
+    convergence,   ///< `value` is the mask of the lanes that are missing
+    tmem_columns,  ///< `value` of them
+    registers,     ///< `value` for each thread
+    warpgroup,     ///< for the other three warps to commit `value` wgmma groups
+  };
+  Site site;
+  Kind kind;
+  uint32_t object = 0;
+  uint32_t value = 0;
+};
+
+}  // namespace b200sim::machine

@@ -1,0 +1,159 @@
+// Branches, calls into the device library, traps, and the register hand-over between warpgroups.
+#include <fmt/core.h>
+
+#include "sim/machine/decode/instruction_table.hpp"
+#include "sim/machine/instructions/device_printf.hpp"
+#include "sim/machine/instructions/modifiers.hpp"
+
+namespace b200sim::machine {
+namespace {
+
+using ptx::Type;
+
+void decode_bra(Decoder& decoder) {
+  decoder.take("uni");
+  decoder.branch_to(decoder.operand(0));
+}
+
+void check_branch_index(Warp& warp, const Op& op, LaneMask lanes) {
+  for (const uint32_t lane : each_lane(lanes)) {
+    if (const uint32_t index = warp[op.src[0]][lane]; index >= op.mode<uint32_t>()) {
+      throw Fault{warp.site(op, lane_bit(lane)), FindingKind::bounds, "out-of-bounds",
+                  fmt::format("an indexed branch picks target {} of {}", index, op.mode<uint32_t>())};
+    }
+  }
+}
+
+void decode_brx(Decoder& decoder) {
+  decoder.take("uni");
+  decoder.read(0, Type::u32);
+  decoder.branch_to_one_of(decoder.operand(1).parts);
+  decoder.set_mode(static_cast<uint32_t>(decoder.operand(1).parts.size()));
+  decoder.run(check_branch_index);
+}
+
+/// Calls have been inlined, so a `ret` that is left is the kernel's.
+void decode_exit(Decoder& decoder) {
+  decoder.take("uni");
+  decoder.run(nullptr, Flow::exit);
+}
+
+/// A call's sources are the places of its arguments in the thread's frame, and then that of its result.
+template <typename T>
+uint8_t* argument_bytes(Warp& warp, const Op& op, uint32_t lane, uint32_t index) {
+  return const_cast<uint8_t*>(
+      peek_memory(warp, warp.site(op, 0), lane, kLocalWindow + warp[op.src[index]][lane], sizeof(T)));
+}
+
+template <typename T>
+T argument(Warp& warp, const Op& op, uint32_t lane, uint32_t index) {
+  T value;
+  std::memcpy(&value, argument_bytes<T>(warp, op, lane, index), sizeof(T));
+  return value;
+}
+
+void call_vprintf(Warp& warp, const Op& op, LaneMask lanes) {
+  for (const uint32_t lane : each_lane(lanes)) {
+    const Printed printed = format_printf(warp, warp.site(op, lanes), lane, argument<uint64_t>(warp, op, lane, 0),
+                                          argument<uint64_t>(warp, op, lane, 1));
+    cluster_of(warp).print(printed.text);
+    if (op.src_count == 3) std::memcpy(argument_bytes<int>(warp, op, lane, 2), &printed.arguments, sizeof(int));
+  }
+}
+
+void call_assertfail(Warp& warp, const Op& op, LaneMask lanes) {
+  const Site site = warp.site(op, lanes);
+  const uint32_t lane = first_lane(lanes);
+  const auto text = [&](uint32_t index) {
+    return read_string(warp, site, lane, argument<uint64_t>(warp, op, lane, index));
+  };
+  throw Fault{site,
+              FindingKind::launch,
+              "assertion",
+              fmt::format("the assertion `{}` failed", text(0)),
+              {fmt::format("at {}:{}, in {}", text(1), argument<uint32_t>(warp, op, lane, 2), text(3))}};
+}
+
+void decode_call(Decoder& decoder) {
+  decoder.take("uni");
+  const size_t at = decoder.operand(0).kind == ptx::Operand::Kind::list ? 1 : 0;
+  const std::string& callee = decoder.operand(at).name;
+  if (callee.empty()) Decoder::unsupported("calls through a pointer");
+  if (callee != "vprintf" && callee != "__assertfail") {
+    Decoder::unsupported(
+        fmt::format("a call to `{}`, which is recursive or not defined in this module", ptx::demangle(callee)));
+  }
+  const std::vector<ptx::Operand>& arguments = decoder.operand(at + 1).parts;
+  require_count(arguments.size(), callee == "vprintf" ? 2 : 5);
+  for (const ptx::Operand& operand : arguments) decoder.read(operand, Type::u32);
+  for (size_t result = 0; at == 1 && result < decoder.operand(0).parts.size(); ++result)
+    decoder.read(decoder.operand(0).parts[result], Type::u32);
+  decoder.run(callee == "vprintf" ? call_vprintf : call_assertfail);
+}
+
+void trap(Warp& warp, const Op& op, LaneMask lanes) {
+  throw Fault{warp.site(op, lanes), FindingKind::launch, "trap",
+              fmt::format("the kernel executed `{}`", op.instruction->opcode)};
+}
+
+void decode_nanosleep(Decoder& decoder) {
+  decoder.read(0, decoder.take_type());
+  decoder.run(do_nothing);
+}
+
+/// A launch starts only when the one before it is over, so there is nothing to wait for or to let go.
+void decode_griddepcontrol(Decoder& decoder) {
+  if (decoder.take_one_of({"launch_dependents", "wait"})) decoder.run(do_nothing);
+}
+
+struct RegisterRequest {
+  uint32_t count;
+  bool raises;
+};
+
+void set_registers(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto [count, raises] = op.mode<RegisterRequest>();
+  Cluster& cluster = cluster_of(warp);
+  const Site site = warp.site(op, lanes);
+  if (warp.register_count == 0) return;  // without a register limit ptxas drops the instruction
+  if (raises ? count < warp.register_count : count > warp.register_count) {
+    throw Fault{site, FindingKind::launch, "setmaxnreg",
+                fmt::format("setmaxnreg.{} asks for {} registers a thread, but the warp has {}", raises ? "inc" : "dec",
+                            count, warp.register_count)};
+  }
+  uint32_t& spare = warp.cta->spare_registers[warp.index % 4];
+  if (count > warp.register_count + spare) {
+    cluster.park({site, Wait::Kind::registers, 0, count});
+    return;
+  }
+  spare += warp.register_count - count;
+  warp.register_count = count;
+  cluster.notify(&Observer::on_set_registers, site, count);
+  if (!raises) cluster.retry(Wait::Kind::registers, warp.cta_rank);
+}
+
+void decode_setmaxnreg(Decoder& decoder) {
+  take_sync_aligned(decoder);
+  decoder.take_type();
+  const bool raises = decoder.take_one_of({"dec", "inc"}) == 1;
+  const int64_t count = decoder.literal(0);
+  if (count < 24 || count > 256 || count % 8 != 0)
+    Decoder::malformed("the count must be a multiple of 8 from 24 to 256");
+  decoder.set_mode(RegisterRequest{static_cast<uint32_t>(count), raises});
+  decoder.run(set_registers, Flow::aligned);
+}
+
+}  // namespace
+
+void add_control_instructions(InstructionTable& table) {
+  table["bra"] = decode_bra;
+  table["brx.idx"] = decode_brx;
+  table["ret"] = table["exit"] = decode_exit;
+  table["call"] = decode_call;
+  table["trap"] = table["brkpt"] = [](Decoder& decoder) { decoder.run(trap); };
+  table["nanosleep"] = decode_nanosleep;
+  table["griddepcontrol"] = decode_griddepcontrol;
+  table["setmaxnreg"] = decode_setmaxnreg;
+}
+
+}  // namespace b200sim::machine

@@ -1,0 +1,97 @@
+// ld, st, and the hints that concern caches.
+#include "sim/machine/decode/draft.hpp"
+#include "sim/machine/decode/instruction_table.hpp"
+#include "sim/machine/instructions/modifiers.hpp"
+
+namespace b200sim::machine {
+namespace {
+
+using ptx::Type;
+
+/// A `Piece` is what one slot holds in memory: an element, or a word of a wide one.
+template <typename Piece>
+void load(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto mode = op.mode<AccessMode>();
+  const auto from = access_memory(warp, warp.site(op, lanes), mode, lane_addresses(warp, op.src, mode.displacement),
+                                  op.dst_count * sizeof(Piece), MemoryAccess::Kind::read);
+  for (uint32_t index = 0; index < op.dst_count; ++index) {
+    SlotValues& values = warp[op.dst[index]];
+    for (const uint32_t lane : each_lane(lanes)) {
+      Piece piece;
+      std::memcpy(&piece, from[lane] + index * sizeof(Piece), sizeof(Piece));
+      values[lane] = word_of(piece, 0);
+    }
+  }
+}
+
+template <typename Piece>
+void store(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto mode = op.mode<AccessMode>();
+  const std::span<const Slot> data = op.sources().subspan(2);
+  const auto to = access_memory(warp, warp.site(op, lanes), mode, lane_addresses(warp, op.src, mode.displacement),
+                                data.size() * sizeof(Piece), MemoryAccess::Kind::write);
+  for (size_t index = 0; index < data.size(); ++index) {
+    const SlotValues& values = warp[data[index]];
+    for (const uint32_t lane : each_lane(lanes)) {
+      const auto piece = static_cast<Piece>(values[lane]);
+      std::memcpy(to[lane] + index * sizeof(Piece), &piece, sizeof(Piece));
+    }
+  }
+}
+
+void decode_ld(Decoder& decoder) {
+  const Type type = decoder.take_type();
+  require_count(decoder.write(0, type), take_vector_length(decoder));
+  decoder.set_mode(decode_address(decoder, 1));
+  take_cache_hints(decoder);
+  switch (size_in_bytes(type)) {
+    case 1: decoder.run(is_signed(type) ? load<int8_t> : load<uint8_t>); break;
+    case 2: decoder.run(is_signed(type) ? load<int16_t> : load<uint16_t>); break;
+    default: decoder.run(load<uint32_t>);
+  }
+}
+
+void decode_st(Decoder& decoder) {
+  const Type type = decoder.take_type();
+  decoder.set_mode(decode_address(decoder, 0));
+  require_count(decoder.read(1, type), take_vector_length(decoder));
+  take_cache_hints(decoder);
+  switch (size_in_bytes(type)) {
+    case 1: decoder.run(store<uint8_t>); break;
+    case 2: decoder.run(store<uint16_t>); break;
+    default: decoder.run(store<uint32_t>);
+  }
+}
+
+/// A prefetch never faults and changes no value.
+void decode_prefetch(Decoder& decoder) {
+  take_space(decoder);
+  take_cache_hints(decoder);
+  decoder.take_one_of({"L1", "L2", "tensormap"});
+  decoder.read_address(0);
+  decoder.run(do_nothing);
+}
+
+/// A cache policy is opaque, and no simulated instruction looks into one.
+void decode_createpolicy(Decoder& decoder) {
+  decoder.take_one_of({"fractional", "range", "cvt"});
+  decoder.take_one_of({"global", "L2"});
+  take_cache_hints(decoder);
+  decoder.take_type();
+  decoder.write(0, Type::b64);
+  for (size_t index = 1; index < decoder.operand_count(); ++index) decoder.operand(index);
+  decoder.read_constant(0);
+  decoder.read_constant(0);
+  decoder.run(copy_slots);
+}
+
+}  // namespace
+
+void add_memory_instructions(InstructionTable& table) {
+  table["ld"] = table["ldu"] = decode_ld;
+  table["st"] = decode_st;
+  table["prefetch"] = table["prefetchu"] = decode_prefetch;
+  table["createpolicy"] = decode_createpolicy;
+}
+
+}  // namespace b200sim::machine

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/machine/device_spec.hpp"
+#include "sim/machine/global_memory.hpp"
+#include "sim/machine/op.hpp"
+#include "sim/ptx/module.hpp"
+
+namespace b200sim::machine {
+
+/// A kernel decoded for execution. Its ops point into it, so it never moves.
+struct Kernel {
+  struct Region {
+    std::string name;  ///< as in the CUDA source
+    uint32_t offset = 0;
+    uint32_t bytes = 0;
+  };
+  struct Constant {
+    Slot slot;
+    uint32_t value;
+    bool is_shared_offset;  ///< the CTA's rank goes above it
+  };
+  struct SpecialRegister {
+    Slot slot;
+    uint32_t index;  ///< in special_registers.hpp's table
+  };
+
+  Kernel() = default;
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+
+  std::string name;          ///< mangled
+  std::string display_name;  ///< demangled, without parameters
+  ptx::LaunchBounds bounds;
+
+  std::vector<Region> parameters;
+  uint32_t parameter_bytes = 0;
+  std::vector<Region> shared_variables;  ///< by offset; the dynamic array, if any, is last and has 0 bytes
+  uint32_t static_shared_bytes = 0;      ///< with the padding before the dynamic array
+  uint32_t local_bytes = 0;
+  /// What the launch bounds allow ptxas to use, and `setmaxnreg` starts from; 0 if there are none.
+  uint32_t register_limit = 0;
+  bool has_global_atomics = false;
+  bool uses_tmem = false;
+
+  std::vector<Op> ops;
+  uint32_t slot_count = 0;
+  std::vector<Constant> constants;
+  std::vector<SpecialRegister> special_registers;
+
+  std::vector<Slot> operand_storage;
+  std::vector<ptx::Instruction> instructions;  ///< with calls inlined
+  std::deque<ptx::SourcePosition> call_positions;
+  std::vector<std::string> refusals;  ///< why each op that stops the run does so
+};
+
+/// A PTX module on the device: its variables allocated, its kernels decoded on first use.
+/// Everything here may throw ptx::Malformed or ptx::Unsupported.
+class Module {
+ public:
+  Module(std::string text, const DeviceSpec& device, GlobalMemory& memory);
+  ~Module();
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  /// By mangled name; null if there is none.
+  const Kernel* find_kernel(const std::string& name);
+  const GlobalMemory::Allocation* find_variable(const std::string& name) const;
+  const ptx::Module& syntax() const { return *syntax_; }
+
+ private:
+  std::unique_ptr<ptx::Module> syntax_;
+  DeviceSpec device_;
+  GlobalMemory& memory_;
+  std::vector<uint64_t> variable_addresses_;
+  std::map<std::string, std::unique_ptr<Kernel>> kernels_;
+};
+
+}  // namespace b200sim::machine

@@ -1,0 +1,114 @@
+// How checks, timing and traces attach to a run. They watch; they never change what the program computes.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/machine/events.hpp"
+#include "sim/machine/finding.hpp"
+#include "sim/machine/launch.hpp"
+
+namespace b200sim::machine {
+
+/// What an observer may ask of the cluster that it watches. A launch without clusters has clusters of one CTA.
+class ClusterView {
+ public:
+  virtual ~ClusterView() = default;
+
+  virtual const Launch& launch() const = 0;
+  virtual uint64_t index() const = 0;  ///< in launch order
+  virtual Dim3 block_index(uint32_t cta) const = 0;
+  virtual std::span<const uint8_t> shared_memory(uint32_t cta) const = 0;  ///< indexed by offset
+  virtual const MbarrierState* find_mbarrier(SharedAddress address) const = 0;
+  virtual std::vector<Wait> waits() const = 0;
+  virtual LaneMask live_lanes(uint32_t cta, uint32_t warp) const = 0;
+
+  /// "kv_full[2]" for an object of `element_bytes`, or else "tiles+4096"; with the CTA if there are several.
+  virtual std::string shared_name(SharedAddress address, uint32_t element_bytes = 0) const = 0;
+  virtual Location locate(const Site& site, std::string label) const = 0;
+  /// Records a finding; the run goes on. Repeats of a cause are counted and dropped, but making one costs time.
+  virtual void report(Finding finding) = 0;
+};
+
+/// Watches one cluster after another, on one host thread. Events come in execution order.
+class Observer {
+ public:
+  /// Frequent events that are sent only on request.
+  struct Interests {
+    bool instructions = false;
+    bool global_accesses = false;  ///< on_access outside shared memory
+  };
+
+  virtual ~Observer() = default;
+  virtual Interests interests() const { return {}; }
+
+  virtual void on_cluster_begin(ClusterView&) {}
+  /// `finished` is false after a fault or a deadlock.
+  virtual void on_cluster_end(bool /*finished*/) {}
+  /// Before the finding is reported: a chance to say more.
+  virtual void on_deadlock(Finding&) {}
+
+  /// Before each op that is not auxiliary, and before its other events. `lanes` is 0 if the guard stops them all.
+  /// A collective op comes once, when its lanes have gathered.
+  virtual void on_instruction(const Site&) {}
+  virtual void on_exit(const Site&) {}
+  virtual void on_access(const MemoryAccess&) {}
+  virtual void on_fence(const Fence&) {}
+  /// Lanes have met at a collective op. Of these, only `bar.warp.sync` and the barriers order memory.
+  virtual void on_converge(const Site&) {}
+  virtual void on_warp_sync(const Site&) {}
+  virtual void on_set_registers(const Site&, uint32_t /*count*/) {}
+
+  /// A `bar.sync` is an arrival, then the completion, then a pass for each warp that waited.
+  virtual void on_barrier_arrive(const BarrierUse&) {}
+  virtual void on_barrier_complete(uint32_t /*cta*/, uint32_t /*id*/) {}
+  virtual void on_barrier_pass(const BarrierUse&) {}
+
+  virtual void on_mbarrier_init(const Site&, SharedAddress, uint32_t /*count*/, bool /*was_live*/) {}
+  virtual void on_mbarrier_invalidate(const Site&, SharedAddress) {}
+  /// An update, then the end of the phase if it causes one, then a success for each wait that this releases.
+  virtual void on_mbarrier_update(const MbarrierUpdate&) {}
+  virtual void on_mbarrier_phase(SharedAddress, uint64_t /*ended_phase*/) {}
+  virtual void on_mbarrier_wait_blocked(const MbarrierWait&) {}
+  virtual void on_mbarrier_wait_success(const MbarrierWait&) {}
+
+  /// Asynchronous work is issued, and later performed all at once: `perform` comes just before its effects, which
+  /// include any mbarrier update. A CTA's tcgen05 work is performed in issue order; a wgmma is performed at issue.
+  virtual void on_copy_issue(const BulkCopy&) {}
+  virtual void on_copy_perform(const BulkCopy&) {}
+  virtual void on_mma_issue(const Mma&) {}
+  virtual void on_mma_perform(const Mma&) {}
+  virtual void on_tmem_copy_issue(const TmemCopy&) {}
+  virtual void on_tmem_copy_perform(const TmemCopy&) {}
+  virtual void on_commit_issue(const Commit&) {}
+  virtual void on_commit_perform(const Commit&) {}
+  virtual void on_group_commit(const Site&, GroupKind) {}
+  /// When the wait returns.
+  virtual void on_group_wait(const GroupWait&) {}
+
+  /// With cta_group::2, once for each CTA. The address is stored through on_access afterwards.
+  virtual void on_tmem_allocate(const TmemAllocation&) {}
+  virtual void on_tmem_free(const TmemAllocation&) {}
+  virtual void on_tmem_access(const TmemAccess&) {}
+  /// `tcgen05.wait::st` or `tcgen05.wait::ld`.
+  virtual void on_tmem_wait(const Site&, bool /*stores*/) {}
+  /// The warp is about to compute with a register that the latest execution of `load`, a `tcgen05.ld`, wrote.
+  virtual void on_tmem_load_used(const Site&, const Op& /*load*/) {}
+};
+
+/// Something that lasts for a whole program and watches its launches: the checker, the timing model, the tracer.
+class Tool {
+ public:
+  virtual ~Tool() = default;
+
+  /// Called first. A tool that extrapolates may return the clusters to run, in rising order; the rest are skipped.
+  virtual std::optional<std::vector<uint64_t>> begin_launch(const Launch&) { return std::nullopt; }
+  /// Called for each host thread of the launch, before any starts. Which clusters a thread gets varies from run to
+  /// run, so key results by ClusterView::index. The observers are destroyed before end_launch.
+  virtual std::vector<std::unique_ptr<Observer>> make_observers(const Launch&) = 0;
+  virtual void end_launch(const Launch&, LaunchResult&) {}
+};
+
+}  // namespace b200sim::machine

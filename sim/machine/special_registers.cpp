@@ -1,0 +1,92 @@
+#include "sim/machine/special_registers.hpp"
+
+#include <array>
+
+#include "sim/machine/cluster.hpp"
+
+namespace b200sim::machine {
+namespace {
+
+struct Thread {
+  const Warp& warp;
+  const Cta& cta;
+  const Launch& launch;
+  uint32_t lane;
+};
+
+Dim3 scalar(uint64_t value) { return {.x = static_cast<uint32_t>(value)}; }
+Dim3 quotient(Dim3 a, Dim3 b) { return {a.x / b.x, a.y / b.y, a.z / b.z}; }
+
+/// Time passes as the CTA executes. It is no estimate of anything: `--timing` makes those.
+Dim3 ticks(const Thread& t) { return scalar(t.cta.instructions); }
+
+struct Entry {
+  std::string_view name;
+  Dim3 (*read)(const Thread&);
+  bool is_vector = false;
+};
+
+constexpr std::array kEntries = std::to_array<Entry>({
+    {"%tid", [](const Thread& t) { return unflatten(t.warp.index * kWarpSize + t.lane, t.launch.block); }, true},
+    {"%ntid", [](const Thread& t) { return t.launch.block; }, true},
+    {"%ctaid", [](const Thread& t) { return t.cta.index; }, true},
+    {"%nctaid", [](const Thread& t) { return t.launch.grid; }, true},
+    {"%clusterid", [](const Thread& t) { return quotient(t.cta.index, t.launch.cluster()); }, true},
+    {"%nclusterid", [](const Thread& t) { return quotient(t.launch.grid, t.launch.cluster()); }, true},
+    {"%cluster_ctaid", [](const Thread& t) { return unflatten(t.cta.rank, t.launch.cluster()); }, true},
+    {"%cluster_nctaid", [](const Thread& t) { return t.launch.cluster(); }, true},
+    {"%cluster_ctarank", [](const Thread& t) { return scalar(t.cta.rank); }},
+    {"%cluster_nctarank", [](const Thread& t) { return scalar(t.launch.cluster().count()); }},
+    {"%is_explicit_cluster",
+     [](const Thread& t) { return scalar(t.launch.requested_cluster || t.launch.kernel->bounds.required_cluster); }},
+    {"%laneid", [](const Thread& t) { return scalar(t.lane); }},
+    {"%warpid", [](const Thread& t) { return scalar(t.warp.index); }},
+    {"%nwarpid", [](const Thread& t) { return scalar(t.launch.device.threads_per_sm / kWarpSize); }},
+    {"%smid",
+     [](const Thread& t) {
+       return scalar((t.cta.cluster->index() * t.launch.cluster().count() + t.cta.rank) % t.launch.device.sms);
+     }},
+    {"%nsmid", [](const Thread& t) { return scalar(t.launch.device.sms); }},
+    {"%lanemask_eq", [](const Thread& t) { return scalar(lane_bit(t.lane)); }},
+    {"%lanemask_lt", [](const Thread& t) { return scalar(lane_bit(t.lane) - 1); }},
+    {"%lanemask_le", [](const Thread& t) { return scalar(lane_bit(t.lane) * 2 - 1); }},
+    {"%lanemask_ge", [](const Thread& t) { return scalar(~(lane_bit(t.lane) - 1)); }},
+    {"%lanemask_gt", [](const Thread& t) { return scalar(~(lane_bit(t.lane) * 2 - 1)); }},
+    {"%dynamic_smem_size", [](const Thread& t) { return scalar(t.launch.dynamic_shared_bytes); }},
+    {"%total_smem_size",
+     [](const Thread& t) { return scalar((t.launch.shared_end() - kSharedBase + 127) / 128 * 128); }},
+    {"%clock", ticks},
+    {"%clock64", ticks},
+    {"%globaltimer", ticks},
+    {"%globaltimer_lo", ticks},
+    {"%clock_hi", [](const Thread&) { return scalar(0); }},
+    {"%globaltimer_hi", [](const Thread&) { return scalar(0); }},
+});
+
+constexpr std::string_view kAxes = "xyz";
+
+}  // namespace
+
+std::optional<SpecialRegister> find_special_register(std::string_view name) {
+  const bool has_axis =
+      name.size() > 2 && name[name.size() - 2] == '.' && kAxes.find(name.back()) != std::string_view::npos;
+  const uint32_t axis = has_axis ? kAxes.find(name.back()) : 0;
+  if (has_axis) name.remove_suffix(2);
+  for (uint32_t entry = 0; entry < kEntries.size(); ++entry) {
+    if (kEntries[entry].name == name && kEntries[entry].is_vector == has_axis) {
+      return SpecialRegister{entry * 3 + axis, kEntries[entry].read == ticks};
+    }
+  }
+  return std::nullopt;
+}
+
+PerLane<uint32_t> read_special_register(uint32_t index, const Warp& warp) {
+  PerLane<uint32_t> values;
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+    const Dim3 value = kEntries[index / 3].read({warp, *warp.cta, warp.cta->cluster->launch(), lane});
+    values[lane] = std::array{value.x, value.y, value.z}[index % 3];
+  }
+  return values;
+}
+
+}  // namespace b200sim::machine

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <vector>
+
+#include "sim/machine/lanes.hpp"
+#include "sim/machine/op.hpp"
+
+namespace b200sim::machine {
+
+struct Cta;
+
+struct alignas(64) SlotValues : PerLane<uint32_t> {};
+
+/// GCC would split a memcpy into 16-byte moves, which a following 32-byte load cannot forward from.
+inline void copy_lanes(uint32_t* to, const uint32_t* from) {
+#pragma GCC unroll 4
+  for (uint32_t lane = 0; lane < kWarpSize; lane += 8) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + lane),
+                        _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + lane)));
+  }
+}
+
+/// The lanes that hold this value.
+inline LaneMask lanes_equal(const PerLane<uint32_t>& values, uint32_t value) {
+  LaneMask lanes = 0;
+#pragma GCC unroll 4
+  for (uint32_t lane = 0; lane < kWarpSize; lane += 8) {
+    const __m256i eight = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&values[lane]));
+    const __m256i equal = _mm256_cmpeq_epi32(eight, _mm256_set1_epi32(static_cast<int>(value)));
+    lanes |= static_cast<uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(equal))) << lane;
+  }
+  return lanes;
+}
+
+/// How many slots hold a T. A predicate is a bool.
+template <typename T>
+inline constexpr uint32_t kSlotsOf = sizeof(T) > 4 ? 2 : 1;
+
+/// A value from the words that hold it. Bits above a narrow type are ignored.
+template <typename T>
+T from_words(uint32_t low, uint32_t high) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return low != 0;
+  } else if constexpr (sizeof(T) == 8) {
+    return std::bit_cast<T>(uint64_t{high} << 32 | low);
+  } else if constexpr (sizeof(T) == 4) {
+    return std::bit_cast<T>(low);
+  } else {
+    return std::bit_cast<T>(static_cast<std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>>(low));
+  }
+}
+
+/// Word 0 or 1 of a value. A narrow integer is extended as its sign says.
+template <typename T>
+uint32_t word_of(T value, uint32_t word) {
+  if constexpr (sizeof(T) == 8) {
+    return static_cast<uint32_t>(std::bit_cast<uint64_t>(value) >> (32 * word));
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<uint32_t>(static_cast<std::conditional_t<std::is_signed_v<T>, int32_t, uint32_t>>(value));
+  } else if constexpr (sizeof(T) == 4) {
+    return std::bit_cast<uint32_t>(value);
+  } else {
+    return std::bit_cast<std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>>(value);
+  }
+}
+
+/// An operand's value in each lane.
+template <typename T>
+struct Source {
+  const uint32_t* low;
+  const uint32_t* high;
+
+  T operator[](uint32_t lane) const { return from_words<T>(low[lane], high[lane]); }
+};
+
+/// A warp's registers and the state of its lanes. warp_scheduler.hpp runs it.
+class Warp {
+ public:
+  Cta* cta = nullptr;
+  uint16_t cta_rank = 0;
+  uint16_t index = 0;
+
+  std::vector<SlotValues> registers;
+  std::vector<uint8_t> local_memory;  ///< one frame after another
+
+  PerLane<uint32_t> pc{};
+  LaneMask live = 0;
+  LaneMask parked = 0;              ///< their pc is past the op that they wait in
+  LaneMask converging = 0;          ///< their pc is at a collective op that other lanes have yet to reach
+  bool polled = false;              ///< it has read something that another thread may change, so it may be spinning
+  uint32_t rotation = 0;            ///< which lanes go first when some may be spinning
+  PerLane<uint32_t> bulk_groups{};  ///< committed so far
+  uint32_t register_count = 0;      ///< as `setmaxnreg` left it
+
+  LaneMask runnable() const { return live & ~parked & ~converging; }
+  Site site(const Op& op, LaneMask lanes) const { return {cta_rank, index, lanes, &op}; }
+
+  SlotValues& operator[](Slot slot) { return registers[slot]; }
+  const SlotValues& operator[](Slot slot) const { return registers[slot]; }
+
+  /// The operand that starts at `slots`.
+  template <typename T>
+  Source<T> source(const Slot* slots) const {
+    return {registers[slots[0]].data(), registers[slots[kSlotsOf<T> - 1]].data()};
+  }
+
+  /// The lanes in which a predicate is true.
+  LaneMask lanes_where(Slot predicate) const {
+    LaneMask lanes = 0;
+#pragma GCC unroll 4
+    for (uint32_t lane = 0; lane < kWarpSize; lane += 8) {
+      const __m256i values = _mm256_load_si256(reinterpret_cast<const __m256i*>(&registers[predicate][lane]));
+      lanes |= static_cast<uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_slli_epi32(values, 31)))) << lane;
+    }
+    return lanes;
+  }
+
+  /// Copies 32 words into a slot, in the given lanes only.
+  void write(Slot slot, const uint32_t* values, LaneMask lanes) {
+    uint32_t* destination = registers[slot].data();
+    if (lanes == kAllLanes) {
+      copy_lanes(destination, values);
+    } else {
+      write_some(destination, values, lanes);
+    }
+  }
+
+  template <typename T>
+  void write_lane(const Slot* slots, uint32_t lane, T value) {
+    for (uint32_t word = 0; word < kSlotsOf<T>; ++word) registers[slots[word]][lane] = word_of(value, word);
+  }
+
+ private:
+  static void write_some(uint32_t* destination, const uint32_t* values, LaneMask lanes);
+};
+
+}  // namespace b200sim::machine

@@ -1,0 +1,244 @@
+#include "sim/machine/warp_scheduler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/machine/cluster.hpp"
+
+namespace b200sim::machine {
+namespace {
+
+constexpr uint32_t kNoOp = UINT32_MAX;
+
+/// All ones in the chosen ones of eight lanes.
+__m256i expand_mask(LaneMask lanes) {
+  const __m256i bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
+  return _mm256_cmpeq_epi32(_mm256_and_si256(_mm256_set1_epi32(static_cast<int>(lanes)), bits), bits);
+}
+
+void set_pc(Warp& warp, LaneMask lanes, uint32_t pc) {
+  for (uint32_t lane = 0; lane < kWarpSize; lane += 8) {
+    auto* eight = reinterpret_cast<__m256i*>(&warp.pc[lane]);
+    _mm256_storeu_si256(eight, _mm256_blendv_epi8(_mm256_loadu_si256(eight), _mm256_set1_epi32(static_cast<int>(pc)),
+                                                  expand_mask(lanes >> lane)));
+  }
+}
+
+LaneMask lanes_at(const Warp& warp, uint32_t pc) { return lanes_equal(warp.pc, pc); }
+
+uint32_t lowest_pc(const Warp& warp, LaneMask lanes) {
+  uint32_t lowest = kNoOp;
+  for (; lanes != 0; lanes &= ~lanes_at(warp, warp.pc[first_lane(lanes)])) {
+    lowest = std::min(lowest, warp.pc[first_lane(lanes)]);
+  }
+  return lowest;
+}
+
+const Op* ops_of(const Warp& warp) { return cluster_of(warp).launch().kernel->ops.data(); }
+
+/// The lanes that those at a collective op have to wait for, themselves included.
+LaneMask lanes_needed(const Warp& warp, const Op& op, LaneMask lanes) {
+  if (op.flow != Flow::members) return warp.live;
+  const SlotValues& masks = warp[op.src[op.src_count - 1]];
+  LaneMask members = lanes;
+  for (; lanes != 0; lanes &= ~lanes_equal(masks, masks[first_lane(lanes)])) members |= masks[first_lane(lanes)];
+  return members & warp.live;
+}
+
+void announce_collective(Warp& warp, const Op& op, LaneMask lanes) {
+  Cluster& cluster = cluster_of(warp);
+  cluster.notify_instruction(warp.site(op, lanes));
+  cluster.notify(&Observer::on_converge, warp.site(op, lanes));
+}
+
+/// Runs one collective for lanes that reached it at different ops, through slots that all of them can spare.
+void run_staged(Warp& warp, const Op& lead, LaneMask lanes) {
+  std::array<Slot, kStagingSlots> staging{};
+  for (uint32_t index = 0; index < kStagingSlots; ++index) staging[index] = warp.registers.size() - 1 - index;
+  Op staged = lead;
+  staged.dst = staging.data();
+  staged.src = staging.data() + lead.dst_count;
+  const auto own_op = [&](uint32_t lane) -> const Op& { return ops_of(warp)[warp.pc[lane] - 1]; };
+  for (const uint32_t lane : each_lane(lanes)) {
+    for (uint32_t index = 0; index < lead.src_count; ++index)
+      warp[staged.src[index]][lane] = warp[own_op(lane).src[index]][lane];
+  }
+  staged.run(warp, staged, lanes);
+  for (const uint32_t lane : each_lane(lanes)) {
+    for (uint32_t index = 0; index < lead.dst_count; ++index)
+      warp[own_op(lane).dst[index]][lane] = warp[staged.dst[index]][lane];
+  }
+}
+
+bool can_meet(const Op& a, const Op& b) {
+  const bool may_be_apart = a.flow == Flow::members || a.flow == Flow::barrier;
+  return &a == &b || (may_be_apart && a.run == b.run && std::ranges::equal(a.mode_bytes, b.mode_bytes));
+}
+
+/// Runs each collective whose lanes have now all come, or exited.
+void run_gathered_collectives(Warp& warp) {
+  const Op* ops = ops_of(warp);
+  for (LaneMask untried = warp.converging; untried != 0;) {
+    const uint32_t pc = warp.pc[first_lane(untried)];
+    const LaneMask here = lanes_at(warp, pc) & warp.converging;
+    const LaneMask needed = lanes_needed(warp, ops[pc], here);
+    untried &= ~here;
+    bool has_gathered = (needed & ~warp.converging) == 0;
+    for (const uint32_t lane : each_lane(needed)) has_gathered = has_gathered && can_meet(ops[pc], ops[warp.pc[lane]]);
+    if (!has_gathered) continue;
+
+    const Op& lead = ops[warp.pc[first_lane(needed)]];
+    untried &= ~needed;
+    warp.converging &= ~needed;
+    for (const uint32_t lane : each_lane(needed)) ++warp.pc[lane];
+    announce_collective(warp, lead, needed);
+    if (needed == here || lead.dst_count == 0) {
+      lead.run(warp, lead, needed);
+    } else {
+      run_staged(warp, lead, needed);
+    }
+  }
+}
+
+void exit_lanes(Warp& warp, const Op& op, LaneMask lanes) {
+  Cluster& cluster = cluster_of(warp);
+  warp.live &= ~lanes;
+  cluster.note_progress();
+  cluster.notify(&Observer::on_exit, warp.site(op, lanes));
+  run_gathered_collectives(warp);
+  release_barriers_after_exit(*warp.cta);
+}
+
+void warn_of_lanes_outside_mask(Warp& warp, const Op& op, LaneMask lanes) {
+  const SlotValues& masks = warp[op.src[op.src_count - 1]];
+  LaneMask outside = 0;
+  for (const uint32_t lane : each_lane(lanes & ~lanes_equal(masks, kAllLanes)))
+    outside |= lane_bit(lane) & ~masks[lane];
+  if (outside == 0) return;
+  Cluster& cluster = cluster_of(warp);
+  cluster.report(
+      {.kind = FindingKind::barrier,
+       .severity = Severity::warning,
+       .code = "outside-member-mask",
+       .message = fmt::format(
+           "lane {} executes `{}` with the mask {:#010x}, which leaves it out; the ISA leaves that undefined",
+           first_lane(outside), op.instruction->opcode, masks[first_lane(outside)]),
+       .locations = {cluster.locate(warp.site(op, outside), {})},
+       .advice = {"name every lane that executes the instruction"}});
+}
+
+/// Executes an op that is neither plain nor a branch. The lanes' pcs are left at what they do next.
+void run_special(Warp& warp, const Op& op, uint32_t pc, LaneMask together, LaneMask lanes) {
+  set_pc(warp, together, pc + 1);
+  if (op.flow == Flow::members) warn_of_lanes_outside_mask(warp, op, lanes);
+  if (op.flow == Flow::exit) {
+    exit_lanes(warp, op, lanes);
+  } else if (op.flow == Flow::blocking) {
+    op.run(warp, op, lanes);
+  } else if (lanes_needed(warp, op, lanes) == lanes) {
+    announce_collective(warp, op, lanes);
+    op.run(warp, op, lanes);
+  } else {
+    set_pc(warp, lanes, pc);
+    warp.converging |= lanes;
+    run_gathered_collectives(warp);
+  }
+}
+
+bool is_collective(Flow flow) { return flow == Flow::members || flow == Flow::aligned || flow == Flow::barrier; }
+
+/// Runs lanes that are at one op until they part, stop, reach op number `stop` or use up the budget.
+/// Returns the number of ops executed.
+template <bool watched>
+uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t budget) {
+  const Op* const ops = ops_of(warp);
+  const Op* const stop_op = stop == kNoOp ? nullptr : ops + stop;
+  const LaneMask runnable = warp.runnable();
+  const Op* op = ops + warp.pc[first_lane(together)];
+  uint32_t executed = 0;
+  while (op != stop_op) {
+    ++executed;
+    LaneMask lanes = together;
+    if (op->guard != kNoSlot) lanes &= warp.lanes_where(op->guard) ^ (op->guard_negated ? kAllLanes : 0);
+    if constexpr (watched) {
+      if (!op->is_auxiliary && (lanes == 0 || !is_collective(op->flow)))
+        cluster_of(warp).notify_instruction(warp.site(*op, lanes));
+    }
+    if (lanes == 0) {
+      ++op;
+    } else if (op->flow == Flow::plain) {
+      op->run(warp, *op, lanes);
+      ++op;
+    } else if (op->flow != Flow::branch) {
+      run_special(warp, *op, op - ops, together, lanes);
+      if (warp.runnable() != runnable) return executed;
+      ++op;
+    } else if (lanes == together && op->target < stop && executed < budget) {
+      op = ops + op->target;
+    } else {
+      set_pc(warp, together, op - ops + 1);
+      set_pc(warp, lanes, op->target);
+      return executed;
+    }
+  }
+  set_pc(warp, together, stop);
+  return executed;
+}
+
+[[noreturn]] void stop_at_limit(const Warp& warp, LaneMask lanes) {
+  Fault fault{warp.site(ops_of(warp)[warp.pc[first_lane(lanes)]], lanes), FindingKind::deadlock, "instruction-limit",
+              fmt::format("a CTA was still running after {} warp instructions; this loop may never end",
+                          cluster_of(warp).launch().options.instruction_limit)};
+  if (warp.polled) {
+    fault.notes.emplace_back(
+        "the loop polls memory. Clusters run one after another here, so a CTA that waits for a later one waits for "
+        "ever");
+  }
+  fault.advice.emplace_back("if the kernel is only long, raise the limit with --max-instructions N (0 for none)");
+  throw std::move(fault);
+}
+
+}  // namespace
+
+void Warp::write_some(uint32_t* destination, const uint32_t* values, LaneMask lanes) {
+  for (uint32_t lane = 0; lane < kWarpSize; lane += 8) {
+    auto* eight = reinterpret_cast<__m256i*>(destination + lane);
+    const __m256i fresh = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(values + lane));
+    _mm256_store_si256(eight, _mm256_blendv_epi8(_mm256_load_si256(eight), fresh, expand_mask(lanes >> lane)));
+  }
+}
+
+void run_warp(Warp& warp, uint32_t budget) {
+  const Cluster& cluster = cluster_of(warp);
+  const auto run = cluster.watches_instructions() ? run_together<true> : run_together<false>;
+  const uint64_t limit = cluster.launch().options.instruction_limit;
+  if (limit != 0 && warp.cta->instructions > limit) {
+    stop_at_limit(warp, lanes_at(warp, lowest_pc(warp, warp.runnable())) & warp.runnable());
+  }
+  const uint64_t end = warp.cta->instructions + budget;
+  // Lanes that spin on memory must not starve the ones that would release them: some other lanes go first.
+  if (std::exchange(warp.polled, false)) {
+    warp.rotation = (warp.rotation + 1 + std::countr_zero(std::rotr(warp.runnable(), warp.rotation + 1))) % kWarpSize;
+    const LaneMask favoured = lanes_at(warp, warp.pc[warp.rotation]) & warp.runnable();
+    warp.cta->instructions += run(warp, favoured, kNoOp, budget / 2);
+  }
+  while (warp.runnable() != 0 && warp.cta->instructions < end) {
+    const LaneMask together = lanes_at(warp, lowest_pc(warp, warp.runnable())) & warp.runnable();
+    warp.cta->instructions +=
+        run(warp, together, lowest_pc(warp, warp.runnable() & ~together), end - warp.cta->instructions);
+  }
+  if (warp.runnable() == 0) warp.polled = false;
+}
+
+void append_convergence_waits(const Warp& warp, std::vector<Wait>& waits) {
+  for (LaneMask rest = warp.converging; rest != 0;) {
+    const Op& op = ops_of(warp)[warp.pc[first_lane(rest)]];
+    const LaneMask here = lanes_at(warp, warp.pc[first_lane(rest)]) & rest;
+    waits.push_back({warp.site(op, here), Wait::Kind::convergence, 0, lanes_needed(warp, op, here) & ~here});
+    rest &= ~here;
+  }
+}
+
+}  // namespace b200sim::machine

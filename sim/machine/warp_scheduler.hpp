@@ -1,0 +1,22 @@
+// Runs a warp whose lanes may be at different ops. The lanes at the lowest op go first, which makes them reconverge.
+#pragma once
+
+#include <vector>
+
+#include "sim/machine/events.hpp"
+#include "sim/machine/warp.hpp"
+
+namespace b200sim::machine {
+
+/// Slots after the kernel's own, for lanes that meet at different instructions.
+inline constexpr uint32_t kStagingSlots = 8;
+
+/// Runs about this many ops, or until no lane can run.
+void run_warp(Warp& warp, uint32_t budget);
+
+void append_convergence_waits(const Warp& warp, std::vector<Wait>& waits);
+
+/// Barriers stop counting on lanes that exit. Defined with the barrier instructions.
+void release_barriers_after_exit(Cta& cta);
+
+}  // namespace b200sim::machine

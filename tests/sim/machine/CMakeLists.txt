@@ -1,0 +1,2 @@
+b200sim_tests(machine b200sim_machine)
+set_target_properties(machine_tests PROPERTIES UNITY_BUILD ON)

@@ -1,0 +1,1 @@
+b200sim_tests(ptx b200sim_ptx)
