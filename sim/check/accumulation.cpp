@@ -1,0 +1,87 @@
+#include "sim/check/accumulation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace b200sim::check {
+namespace {
+
+class AccumulationCheck final : public machine::Observer {
+ public:
+  void on_cluster_begin(machine::ClusterView& view) override {
+    view_ = &view;
+    unread_.clear();
+    reported_.clear();
+  }
+
+  void on_mma_issue(const machine::Mma& mma) override {
+    if (mma.a.home == machine::MmaOperand::Home::tmem)
+      note_read(mma.first_cta, mma.a.tmem.column, machine::kMmaKBytes / 4);
+    const auto last = std::ranges::find_if(
+        unread_, [&](const machine::Mma& other) { return other.first_cta == mma.first_cta && other.d == mma.d; });
+    if (last == unread_.end()) {
+      unread_.push_back(mma);
+      return;
+    }
+    const bool same_operands = last->a.descriptor_bits == mma.a.descriptor_bits && last->a.tmem == mma.a.tmem &&
+                               last->b.descriptor_bits == mma.b.descriptor_bits;
+    const bool same_execution = last->id + 1 == mma.id && last->site.op == mma.site.op &&
+                                last->site.warp == mma.site.warp && last->site.lanes < mma.site.lanes;
+    if (same_operands && same_execution) report_many_issuers(mma);
+    if (!same_operands && !mma.accumulate && last->disabled_lanes == mma.disabled_lanes) report_discarded(mma, *last);
+    *last = mma;
+  }
+
+  void on_tmem_access(const machine::TmemAccess& access) override {
+    if (!access.is_store) note_read(access.site.cta, access.first_column, access.columns);
+  }
+
+  void on_tmem_free(const machine::TmemAllocation& freed) override {
+    note_read(freed.site.cta, freed.first_column, freed.columns);
+  }
+
+ private:
+  void note_read(uint32_t cta, uint32_t first_column, uint32_t columns) {
+    std::erase_if(unread_, [&](const machine::Mma& mma) {
+      return cta - mma.first_cta < mma.cta_group && first_column < mma.d.column + mma.d_columns &&
+             mma.d.column < first_column + columns;
+    });
+  }
+
+  void report_many_issuers(const machine::Mma& mma) {
+    if (!reported_.insert(mma.site.op).second) return;
+    view_->report({.kind = machine::FindingKind::tmem,
+                   .severity = mma.accumulate ? machine::Severity::error : machine::Severity::warning,
+                   .code = "many-issuers",
+                   .message = "several lanes of a warp issue the same MMA, and each one is performed",
+                   .locations = {view_->locate(mma.site, "issued again by this lane")},
+                   .advice = {"issue tcgen05.mma and tcgen05.commit from one thread, chosen with elect.sync"}});
+  }
+
+  void report_discarded(const machine::Mma& mma, const machine::Mma& earlier) {
+    if (!reported_.insert(mma.site.op).second) return;
+    view_->report(
+        {.kind = machine::FindingKind::tmem,
+         .severity = machine::Severity::warning,
+         .code = "product-discarded",
+         .message = fmt::format("an MMA overwrites the accumulator at TMEM column {}, whose product nothing has read",
+                                mma.d.column),
+         .locations = {view_->locate(mma.site, "does not accumulate"),
+                       view_->locate(earlier.site, "its result is lost")},
+         .advice = {"enable-input-d should be false only for the very first step along K"}});
+  }
+
+  machine::ClusterView* view_ = nullptr;
+  std::vector<machine::Mma> unread_;  // the latest MMA of each accumulator that has not been read since
+  std::set<const machine::Op*> reported_;
+};
+
+}  // namespace
+
+std::unique_ptr<machine::Observer> make_accumulation_check(const machine::Launch& launch) {
+  return launch.kernel->uses_tmem ? std::make_unique<AccumulationCheck>() : nullptr;
+}
+
+}  // namespace b200sim::check

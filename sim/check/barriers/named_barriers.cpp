@@ -1,0 +1,76 @@
+#include "sim/check/barriers/named_barriers.hpp"
+
+#include <fmt/core.h>
+
+namespace b200sim::check {
+
+void NamedBarriers::reset(uint32_t ctas) {
+  barriers_.resize(ctas * machine::kNamedBarriers + 1);
+  for (Barrier& barrier : barriers_) {
+    barrier.gathered.clear();
+    barrier.arrivals.clear();
+    barrier.previous.clear();
+  }
+  exited_.resize(ctas);
+  for (Clock& clock : exited_) clock.clear();
+}
+
+void NamedBarriers::arrive(const machine::BarrierUse& use) {
+  Barrier& target = barrier(use.site.cta, use.id);
+  const uint32_t everyone = order_.warps_per_cta() * machine::kWarpSize;
+  const Arrival arrival{order_.access(use.site, false), use.threads == everyone ? 0 : use.threads};
+  if (use.id != machine::kClusterBarrier) check(target, use.id, arrival);
+  target.arrivals.push_back(arrival);
+  order_.signal(use.site, target.gathered, !use.relaxed);
+}
+
+void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& arrival) {
+  const Site& site = arrival.access.site;
+  if (!barrier.arrivals.empty() && barrier.arrivals.front().threads != arrival.threads) {
+    const Arrival& first = barrier.arrivals.front();
+    reporter_.report(rule::kThreadCountMismatch, Level::error, site, first.access.site, [&](Finding& finding) {
+      const auto count = [](uint32_t threads) { return threads == 0 ? "the whole CTA" : counted(threads, "thread"); };
+      finding.message =
+          fmt::format("barrier {} is used for {} and for {} at once", id, count(first.threads), count(arrival.threads));
+      finding.locations[0].label = "arrives for " + count(arrival.threads);
+      finding.locations[1].label = "has arrived for " + count(first.threads);
+      finding.advice = {"give each group of warps an id of its own; __syncthreads() uses barrier 0"};
+    });
+  }
+  if (barrier.previous.empty() || (arrival.threads == 0 && barrier.previous.front().threads == 0)) return;
+  for (const Arrival& earlier : barrier.previous) {
+    if (order_.issued_before(earlier.access, arrival.access.warp)) continue;
+    reporter_.report(rule::kBarrierIdShared, Level::error, site, earlier.access.site, [&](Finding& finding) {
+      finding.message = fmt::format("{} can arrive at barrier {} in the place of {}", reporter_.warp_name(site), id,
+                                    reporter_.warp_name(earlier.access.site));
+      finding.locations[0].label = "nothing orders this after the barrier's previous use";
+      finding.locations[1].label = "an arrival of the previous use";
+      finding.notes = {"a barrier counts arrivals and does not know whose they are, so the wrong warps can meet"};
+      finding.advice = {
+          "give each group of warps an id of its own, and do not arrive again until the last use is over"};
+    });
+    return;
+  }
+}
+
+void NamedBarriers::complete(uint32_t cta, uint32_t id) {
+  Barrier& target = barrier(cta, id);
+  if (target.arrivals.empty()) return;
+  if (id == machine::kClusterBarrier) {
+    for (const Clock& clock : exited_) target.gathered.join(clock);
+  } else if (target.arrivals.front().threads == 0) {
+    target.gathered.join(exited_[cta]);
+  }
+  std::swap(target.published, target.gathered);
+  std::swap(target.previous, target.arrivals);
+  target.gathered.clear();
+  target.arrivals.clear();
+}
+
+void NamedBarriers::pass(const machine::BarrierUse& use) {
+  order_.observe(use.site, barrier(use.site.cta, use.id).published, !use.relaxed);
+}
+
+void NamedBarriers::exit(const Site& site) { order_.signal(site, exited_[site.cta], true); }
+
+}  // namespace b200sim::check

@@ -1,0 +1,48 @@
+// The order that `bar` and `barrier.cluster` give, and the misuse of a barrier's id.
+#pragma once
+
+#include <vector>
+
+#include "sim/check/order/ordering.hpp"
+#include "sim/check/report/reporter.hpp"
+
+namespace b200sim::check {
+
+class NamedBarriers {
+ public:
+  NamedBarriers(Ordering& order, Reporter& reporter) : order_(order), reporter_(reporter) {}
+  void reset(uint32_t ctas);
+
+  void arrive(const machine::BarrierUse& use);
+  void complete(uint32_t cta, uint32_t id);
+  void pass(const machine::BarrierUse& use);
+  /// Threads that have exited count as arrived wherever everyone is waited for.
+  void exit(const Site& site);
+
+  /// All that the CTA's threads knew when they exited.
+  const Clock& exited(uint32_t cta) const { return exited_[cta]; }
+
+ private:
+  struct Arrival {
+    Access access;
+    uint32_t threads = 0;
+  };
+  struct Barrier {
+    Clock gathered;
+    Clock published;
+    std::vector<Arrival> arrivals;
+    std::vector<Arrival> previous;
+  };
+
+  Barrier& barrier(uint32_t cta, uint32_t id) {
+    return id == machine::kClusterBarrier ? barriers_.back() : barriers_[cta * machine::kNamedBarriers + id];
+  }
+  void check(const Barrier& barrier, uint32_t id, const Arrival& arrival);
+
+  Ordering& order_;
+  Reporter& reporter_;
+  std::vector<Barrier> barriers_;
+  std::vector<Clock> exited_;
+};
+
+}  // namespace b200sim::check

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "sim/machine/observer.hpp"
+
+namespace b200sim::check {
+
+/// Decides whether each MMA reads the tile that was laid down for it. docs/layout-check.md has the rules.
+std::unique_ptr<machine::Observer> make_layout_check(const machine::Launch& launch);
+
+}  // namespace b200sim::check

@@ -1,0 +1,227 @@
+#include "sim/check/layout/misread_report.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/layout/tile_verdict.hpp"
+
+namespace b200sim::check::operands {
+namespace {
+
+using machine::Finding;
+
+std::string listed(const auto& values, uint32_t count) {
+  std::string text;
+  for (uint32_t index = 0; index < count; ++index) text += fmt::format("{}{}", index == 0 ? "" : ", ", values[index]);
+  return "{" + text + "}";
+}
+
+class Evidence {
+ public:
+  Evidence(const machine::ClusterView& view, const machine::Mma& mma, uint32_t cta, const Subject& subject,
+           Finding& finding)
+      : view_(view), mma_(mma), cta_(cta), subject_(subject), memory_(subject.memory), finding_(finding) {}
+
+  void add_for_tmem() {
+    const uint32_t first = subject_.operand().tmem.column;
+    const uint32_t last = first + layout::kMmaKBytes / 4 - 1;
+    finding_.notes.push_back(fmt::format("A: TMEM columns {}-{}, {} x {} {}", first, last, subject_.operand().rows,
+                                         k_extent(subject_.operand()), to_string(subject_.operand().type)));
+    finding_.facts["tmem_column"] = std::to_string(first);
+    const bool ends_in_accumulator = memory_.tmem(last).holds == TmemColumn::Holds::accumulator;
+    const TmemColumn& column = memory_.tmem(ends_in_accumulator ? last : first);
+    if (column.holds == TmemColumn::Holds::unknown) return;
+    finding_.locations.push_back(view_.locate(
+        column.site, column.holds == TmemColumn::Holds::stored ? "stored here" : "last written by this MMA"));
+  }
+
+  void add_for_shared(const std::optional<MmaOperand>& wanted) {
+    const MmaOperand& operand = subject_.operand();
+    add_descriptor();
+    finding_.facts["fetched"] = elements_of(operand);
+    uint32_t telling_address = subject_.reading().halves[0];
+    if (wanted) {
+      finding_.facts["wanted_descriptor"] = fmt::format("{:#018x}", layout::encode(wanted->descriptor, mma_.family));
+      finding_.facts["wanted_major"] = major_name(wanted->major);
+      finding_.facts["wanted"] = elements_of(*wanted);
+      telling_address = add_first_difference(*wanted);
+    } else if (subject_.reading().from_tensor()) {
+      add_first_stray();
+    }
+    add_writer(telling_address);
+  }
+
+  static std::string major_name(layout::Major major) { return major == layout::Major::k ? "k" : "mn"; }
+
+ private:
+  std::string place(uint32_t address) const {
+    if (address >= memory_.end()) return fmt::format("address {}", address);
+    return view_.shared_name(machine::shared_address(cta_, address));
+  }
+
+  /// The row and column, in elements, of the element at an address that a copy wrote.
+  std::pair<int64_t, int64_t> element_at(uint32_t address) const {
+    const Chunk& chunk = memory_.at(address);
+    const Copy& copy = memory_.copy_of(chunk);
+    return {copy.coordinates_at(address)[copy.row_dimension],
+            (int64_t{chunk.column} + address % kChunkBytes) / layout::element_bytes(copy.map())};
+  }
+
+  std::string content_at(uint32_t address, uint32_t beside) const {
+    const Chunk& chunk = memory_.at(address);
+    if (address >= memory_.end()) return "nothing: it is past the end of shared memory";
+    if (chunk.origin == Origin::unknown) return "bytes that no tensor copy or thread wrote";
+    if (chunk.origin == Origin::threads) return fmt::format("a store by warp {}", memory_.store_at(address).site.warp);
+    const Copy& copy = memory_.copy_of(chunk);
+    const Chunk& neighbour = memory_.at(beside);
+    const bool is_foreign =
+        neighbour.origin == Origin::tensor && memory_.copy_of(neighbour).map().base != copy.map().base;
+    const auto [row, column] = element_at(address);
+    return fmt::format("row {}, column {}{}{}", row, column, is_foreign ? " of another tensor" : "",
+                       copy.map().rank > 2 ? " = " + listed(copy.coordinates_at(address), copy.map().rank) : "");
+  }
+
+  /// In the order of the chunks of the operand as issued.
+  std::string elements_of(const MmaOperand& operand) const {
+    std::string text;
+    machine::for_each_chunk(subject_.operand(), [&](uint32_t, uint32_t mn, uint32_t k) {
+      const uint32_t address = address_in(operand, mn, k);
+      if (!text.empty()) text += ' ';
+      if (memory_.at(address).origin != Origin::tensor) {
+        text += '-';
+        return;
+      }
+      const auto [row, column] = element_at(address);
+      text += fmt::format("{},{}", row, column);
+    });
+    return text;
+  }
+
+  void add_descriptor() {
+    const MmaOperand& o = subject_.operand();
+    const layout::SmemDescriptor& d = o.descriptor;
+    const uint32_t bytes = layout::element_bytes(o.type);
+    const auto mark = [](bool used) { return used ? "" : " (ignored)"; };
+    finding_.notes.push_back(
+        fmt::format("{}'s descriptor is {:#018x}, for {} x {} {}, {}:\nstart {} ({}), LBO {}{}, SBO {}{}, swizzle {}{}",
+                    subject_.name(), o.descriptor_bits, o.rows, k_extent(o), to_string(o.type), to_string(o.major),
+                    d.start, place(d.start), d.lbo, mark(layout::uses_lbo(d.swizzle, o.major, bytes, o.rows)), d.sbo,
+                    mark(layout::uses_sbo(d.swizzle, o.major, bytes, o.rows)), to_string(d.swizzle),
+                    d.base_offset == 0 ? "" : fmt::format(", base offset {}", d.base_offset)));
+    finding_.facts["descriptor"] = fmt::format("{:#018x}", o.descriptor_bits);
+    finding_.facts["format"] = to_string(mma_.family);
+  }
+
+  std::string element_name(uint32_t mn, uint32_t k) const {
+    return fmt::format("{}[{} = {}, k = {}]", subject_.name(), subject_.side == 0 ? 'm' : 'n', mn, k);
+  }
+
+  /// Returns where the wanted element is.
+  uint32_t add_first_difference(const MmaOperand& wanted) {
+    for (uint32_t mn = 0; mn < wanted.rows; ++mn) {
+      for (uint32_t k = 0; k < k_extent(wanted); ++k) {
+        const uint32_t right = address_in(wanted, mn, k);
+        const uint32_t fetched = address_in(subject_.operand(), mn, k);
+        if (right == fetched) continue;
+        finding_.notes.push_back(fmt::format("the first element misread is {}:\nwanted   {}, at {}\nfetched  {}, at {}",
+                                             element_name(mn, k), content_at(right, right), place(right),
+                                             content_at(fetched, right), place(fetched)));
+        finding_.facts["wanted_address"] = std::to_string(right);
+        finding_.facts["fetched_address"] = std::to_string(fetched);
+        return right;
+      }
+    }
+    return subject_.reading().halves[0];
+  }
+
+  /// With no descriptor to compare with, the wanted element is the one that would continue the operand's first.
+  void add_first_stray() {
+    const MmaOperand& operand = subject_.operand();
+    const uint32_t corner = subject_.reading().halves[0];
+    const auto [first_row, first_column] = element_at(corner);
+    for (uint32_t mn = 0; mn < operand.rows; ++mn) {
+      for (uint32_t k = 0; k < k_extent(operand); ++k) {
+        const layout::TileElement offset = layout::element_of(operand.major, mn, k);
+        const std::pair right(first_row + offset.row, first_column + offset.col);
+        const uint32_t fetched = address_in(operand, mn, k);
+        if (memory_.at(fetched).origin == Origin::tensor && element_at(fetched) == right) continue;
+        finding_.notes.push_back(
+            fmt::format("the first element misread is {}:\nwanted   row {}, column {}\nfetched  {}, at {}",
+                        element_name(mn, k), right.first, right.second, content_at(fetched, corner), place(fetched)));
+        finding_.facts["fetched_address"] = std::to_string(fetched);
+        return;
+      }
+    }
+  }
+
+  void add_writer(uint32_t address) {
+    const Chunk& chunk = memory_.at(address);
+    if (chunk.origin == Origin::threads) {
+      finding_.locations.push_back(view_.locate(memory_.store_at(address).site, "stored here"));
+    }
+    if (chunk.origin != Origin::tensor) return;
+    const Copy& copy = memory_.copy_of(chunk);
+    const layout::TensorMap& map = copy.map();
+    finding_.locations.push_back(view_.locate(copy.event.site, "copied here"));
+    finding_.notes.push_back(
+        fmt::format("the copy put box {} at coordinates {} into {}:\n{} rows of {} bytes, swizzle {}",
+                    listed(map.box, map.rank), listed(copy.event.coordinates, map.rank), place(copy.start()),
+                    copy.event.rows, copy.event.row_bytes, to_string(map.swizzle)));
+    finding_.facts["copy_start"] = std::to_string(copy.start());
+    finding_.facts["copy_swizzle"] = std::to_string(layout::swizzle_bytes(map.swizzle));
+    finding_.facts["copy_rows"] = std::to_string(copy.event.rows);
+    finding_.facts["copy_row_bytes"] = std::to_string(copy.event.row_bytes);
+  }
+
+  const machine::ClusterView& view_;
+  const machine::Mma& mma_;
+  uint32_t cta_;
+  const Subject& subject_;
+  const Provenance& memory_;
+  Finding& finding_;
+};
+
+}  // namespace
+
+Finding make_finding(const machine::ClusterView& view, const machine::Mma& mma, uint32_t cta, const Subject& subject,
+                     Diagnosis diagnosis) {
+  const MmaOperand& operand = subject.operand();
+  Finding finding{.kind = machine::FindingKind::layout,
+                  .severity = diagnosis.severity,
+                  .code = std::move(diagnosis.code),
+                  .message = std::move(diagnosis.message),
+                  .locations = {view.locate(mma.site, fmt::format("this MMA reads {}", subject.name()))},
+                  .advice = std::move(diagnosis.advice),
+                  .facts = {{"operand", std::string(1, subject.name())},
+                            {"major", Evidence::major_name(operand.major)},
+                            {"element_bytes", std::to_string(layout::element_bytes(operand.type))},
+                            {"rows", std::to_string(operand.rows)}}};
+  Evidence evidence(view, mma, cta, subject, finding);
+  if (operand.home == MmaOperand::Home::tmem) {
+    evidence.add_for_tmem();
+  } else {
+    evidence.add_for_shared(diagnosis.wanted);
+  }
+  finding.notes.insert(finding.notes.end(), diagnosis.notes.begin(), diagnosis.notes.end());
+  return finding;
+}
+
+Finding misaligned_copy(const machine::ClusterView& view, const machine::BulkCopy& copy) {
+  const uint32_t start = machine::offset_of(copy.shared);
+  const uint32_t pattern = layout::pattern_bytes(copy.swizzle());
+  return {.kind = machine::FindingKind::layout,
+          .severity = machine::Severity::warning,
+          .code = "misaligned-tile",
+          .message = fmt::format("a tile with the {} swizzle begins {} bytes past a multiple of {}, where its pattern "
+                                 "begins",
+                                 to_string(copy.swizzle()), start % pattern, pattern),
+          .locations = {view.locate(copy.site, "copied here")},
+          .notes = {fmt::format("the tile is at shared address {} ({})", start, view.shared_name(copy.shared)),
+                    fmt::format("TMA swizzles by absolute address, so the tile's row 0 gets the pattern's line {}:\n"
+                                "code that swizzles by row number finds other columns than it expects",
+                                start % pattern / 128)},
+          .advice = {fmt::format("align the tile to {} bytes", pattern)},
+          .facts = {{"copy_start", std::to_string(start)},
+                    {"copy_swizzle", std::to_string(layout::swizzle_bytes(copy.swizzle()))}}};
+}
+
+}  // namespace b200sim::check::operands

@@ -1,0 +1,142 @@
+#include "sim/check/memory/shadow.hpp"
+
+#include <algorithm>
+
+namespace b200sim::check {
+namespace {
+
+constexpr size_t kNodesBetweenCollections = 8192;
+constexpr uint16_t kShortList = 16;
+
+/// Of two accesses with one key, whoever knows that the later is over knows it of the earlier too.
+uint32_t succession_key(const Access& access) {
+  return access.done.component * 4 + (access.writes ? 2 : 0) + (access.is_atomic ? 1 : 0);
+}
+
+}  // namespace
+
+void Shadow::reset(uint32_t cells) {
+  cells_.assign(cells, {});
+  nodes_.assign(1, {.room = kShortList});
+  collect_at_ = kNodesBetweenCollections;
+}
+
+void Shadow::forget(uint32_t first_cell, uint32_t count) { std::fill_n(cells_.begin() + first_cell, count, Cell{}); }
+
+void Shadow::begin(const Access& access, Parts parts) {
+  if (nodes_.size() >= collect_at_) collect_garbage();
+  access_ = access;
+  parts_ = parts;
+  ++access_number_;
+  sole_owner_ = 0;
+  last_.from.owners = ~List{0};
+}
+
+void Shadow::find_transition(uint32_t cell) {
+  const Cell from = cells_[cell];
+  Transition& known = transitions_[(from.owners + 7 * from.sharers) % transitions_.size()];
+  if (known.access_number != access_number_ || known.from != from) {
+    judge_list(from.owners, cell);
+    const Node& sharers = nodes_[from.sharers];
+    const bool may_conflict = access_.writes || (sharers.written & parts_) != 0;
+    if (may_conflict && !(access_.is_atomic && sharers.all_atomic)) judge_list(from.sharers, cell);
+
+    known = {from, from, parts_ & ~written(cell), access_number_};
+    if (!access_.writes || access_.is_atomic) {
+      known.to.sharers = with_sharer(from.sharers);
+    } else {
+      const List others = without_parts(from.owners);
+      if (others == 0 && sole_owner_ == 0) sole_owner_ = push(access_, parts_, 0);
+      known.to = {others == 0 ? sole_owner_ : push(access_, parts_, others), without_parts(from.sharers)};
+    }
+  }
+  last_ = known;
+}
+
+void Shadow::judge_list(List list, uint32_t cell) {
+  for (; list != 0; list = nodes_[list].next) {
+    const Access& earlier = nodes_[list].access;
+    const Parts overlap = nodes_[list].parts & parts_;
+    if (overlap != 0 && (earlier.writes || access_.writes) && !(earlier.is_atomic && access_.is_atomic)) {
+      judge_.conflict(earlier, access_, cell, overlap);
+    }
+  }
+}
+
+Shadow::List Shadow::push(const Access& access, Parts parts, List next) {
+  const Node& rest = nodes_[next];
+  const Node node{access,
+                  parts,
+                  next,
+                  rest.written | (access.writes ? parts : 0),
+                  static_cast<uint16_t>(rest.room == 0 ? 0 : rest.room - 1),
+                  rest.all_atomic && access.is_atomic};
+  nodes_.push_back(node);
+  return nodes_.size() - 1;
+}
+
+Shadow::List Shadow::build_from_scratch() {
+  List list = 0;
+  for (size_t i = scratch_.size(); i-- > 0;) list = push(nodes_[scratch_[i].first].access, scratch_[i].second, list);
+  if (list != 0) nodes_[list].room = std::clamp<size_t>(scratch_.size(), kShortList, UINT16_MAX);
+  return list;
+}
+
+Shadow::List Shadow::without_parts(List list) {
+  scratch_.clear();
+  Parts present = 0;
+  for (List at = list; at != 0; at = nodes_[at].next) {
+    present |= nodes_[at].parts;
+    if (const Parts left = nodes_[at].parts & ~parts_; left != 0) scratch_.emplace_back(at, left);
+  }
+  return (present & parts_) == 0 ? list : build_from_scratch();
+}
+
+Shadow::List Shadow::with_sharer(List list) {
+  const Node& head = nodes_[list];
+  if (list != 0 && succession_key(head.access) == succession_key(access_) && (head.parts & ~parts_) == 0 &&
+      (head.access.site.lanes & ~access_.site.lanes) == 0) {
+    list = head.next;
+  }
+  return push(access_, parts_, nodes_[list].room == 0 ? pruned(list) : list);
+}
+
+Shadow::List Shadow::pruned(List list) {
+  scratch_.clear();
+  for (; list != 0; list = nodes_[list].next) {
+    const uint32_t key = succession_key(nodes_[list].access);
+    if (key >= marks_.size()) marks_.resize(key + 1);
+    if (const Parts left = nodes_[list].parts & ~marks_[key]; left != 0) scratch_.emplace_back(list, left);
+    marks_[key] |= nodes_[list].parts;
+  }
+  for (const auto& [node, parts] : scratch_) marks_[succession_key(nodes_[node].access)] = 0;
+  return build_from_scratch();
+}
+
+bool Shadow::loaded_by_another(uint32_t cell, WarpId warp) const {
+  for (List list = cells_[cell].sharers; list != 0; list = nodes_[list].next) {
+    const Access& access = nodes_[list].access;
+    if (access.agent == Agent::tmem_load_store && access.warp != warp) return true;
+  }
+  return false;
+}
+
+// A node comes after the rest of its list, so one pass backwards marks and one forwards compacts.
+void Shadow::collect_garbage() {
+  std::vector<List> moved(nodes_.size());
+  for (const Cell& cell : cells_) moved[cell.owners] = moved[cell.sharers] = 1;
+  for (size_t node = nodes_.size(); node-- > 1;) moved[nodes_[node].next] |= moved[node];
+  moved[0] = 0;
+  List kept = 1;
+  for (size_t node = 1; node < nodes_.size(); ++node) {
+    if (moved[node] == 0) continue;
+    nodes_[kept] = nodes_[node];
+    nodes_[kept].next = moved[nodes_[kept].next];
+    moved[node] = kept++;
+  }
+  nodes_.resize(kept);
+  for (Cell& cell : cells_) cell = {moved[cell.owners], moved[cell.sharers]};
+  collect_at_ = 2 * kept + std::max(kNodesBetweenCollections, cells_.size() / 2);
+}
+
+}  // namespace b200sim::check

@@ -1,0 +1,95 @@
+// What last touched each cell of a memory: a 16-byte chunk of shared memory, or one column of 32 TMEM lanes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "sim/check/order/access.hpp"
+
+namespace b200sim::check {
+
+/// A cell's bytes, or its lanes.
+using Parts = uint32_t;
+
+/// A cell is the heads of two lists of accesses. The lists never change, so cells with one history share them, and a
+/// copy or an MMA is checked once for each history that it meets instead of once for each cell.
+class Shadow {
+ public:
+  class Judge {
+   public:
+    virtual ~Judge() = default;
+    /// The two overlap in `cell`, which is not yet updated; one writes, and they are not both atomic.
+    virtual void conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) = 0;
+  };
+
+  explicit Shadow(Judge& judge) : judge_(judge) {}
+  void reset(uint32_t cells);
+  void forget(uint32_t first_cell, uint32_t count);
+
+  /// Starts an access, which `touch` then applies to the same parts of any number of cells.
+  void begin(const Access& access, Parts parts);
+  /// Returns the parts that nothing had written.
+  Parts touch(uint32_t cell) {
+    if (cells_[cell] != last_.from) find_transition(cell);
+    cells_[cell] = last_.to;
+    return last_.unwritten;
+  }
+
+  Parts written(uint32_t cell) const {
+    return nodes_[cells_[cell].owners].written | nodes_[cells_[cell].sharers].written;
+  }
+  /// Whether a warp other than `warp` has run `tcgen05.ld` on the cell since it was written.
+  bool loaded_by_another(uint32_t cell, WarpId warp) const;
+
+ private:
+  using List = uint32_t;  ///< indexes nodes_; 0 is empty
+
+  struct Node {
+    Access access;
+    Parts parts = 0;
+    List next = 0;
+    // Of the whole list from here:
+    Parts written = 0;
+    uint16_t room = 0;  ///< the nodes that may be added before it is pruned
+    bool all_atomic = true;
+  };
+  struct Cell {
+    List owners = 0;   ///< the last ordinary write to each part
+    List sharers = 0;  ///< reads and atomics since
+
+    bool operator==(const Cell&) const = default;
+  };
+  struct Transition {
+    Cell from;
+    Cell to;
+    Parts unwritten = 0;
+    uint64_t access_number = 0;
+  };
+
+  void find_transition(uint32_t cell);
+  void judge_list(List list, uint32_t cell);
+  List push(const Access& access, Parts parts, List next);
+  List without_parts(List list);
+  List with_sharer(List list);
+  List pruned(List list);
+  List build_from_scratch();
+  void collect_garbage();
+
+  Judge& judge_;
+  std::vector<Cell> cells_;
+  std::vector<Node> nodes_;
+  size_t collect_at_ = 0;
+
+  Access access_;
+  Parts parts_ = 0;
+  uint64_t access_number_ = 0;
+  List sole_owner_ = 0;  ///< this access alone, once some cell has needed it
+  Transition last_;
+  std::array<Transition, 64> transitions_;
+
+  std::vector<std::pair<List, Parts>> scratch_;
+  std::vector<uint32_t> marks_;
+};
+
+}  // namespace b200sim::check

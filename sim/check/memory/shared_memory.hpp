@@ -1,0 +1,41 @@
+// The footprints of everything that touches the cluster's shared memory.
+#pragma once
+
+#include "sim/check/memory/operand_chunks.hpp"
+#include "sim/check/memory/races.hpp"
+#include "sim/check/memory/shadow.hpp"
+
+namespace b200sim::check {
+
+class SharedMemory final : private Shadow::Judge {
+ public:
+  SharedMemory(Races& races, Reporter& reporter) : races_(races), reporter_(reporter), shadow_(*this) {}
+  void reset(uint32_t ctas, uint32_t bytes);
+
+  /// `access` describes the whole instruction.
+  void access_by_lanes(const machine::MemoryAccess& event, Access access);
+  void copy(const machine::BulkCopy& copy, SharedAddress start, const Access& access);
+  /// Rows `first_row` to just before `end_row` of an operand, `row_bytes` along K.
+  void read_operand(uint32_t cta, const machine::MmaOperand& operand, std::string_view name, const Access& access,
+                    uint32_t first_row, uint32_t end_row, uint32_t row_bytes = machine::kMmaKBytes);
+  void place_mbarrier(SharedAddress address, Access access);
+  void remove_mbarrier(SharedAddress address, const Access& access);
+
+ private:
+  void conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) override;
+  uint32_t cell_of(SharedAddress address) const {
+    return machine::cta_of(address) * cells_per_cta_ + machine::offset_of(address) / layout::kChunkBytes;
+  }
+  /// Up to a chunk's bytes. Returns whether none of them had been written.
+  bool touch(const Access& access, SharedAddress address, uint32_t bytes);
+  void report_unwritten(const Access& access, Level level, SharedAddress address, const std::string& extent);
+
+  Races& races_;
+  Reporter& reporter_;
+  Shadow shadow_;
+  OperandChunks operand_chunks_;
+  uint32_t cells_per_cta_ = 0;
+  bool is_invalidating_ = false;
+};
+
+}  // namespace b200sim::check

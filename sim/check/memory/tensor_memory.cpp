@@ -1,0 +1,253 @@
+#include "sim/check/memory/tensor_memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace b200sim::check {
+namespace {
+
+using machine::kAllLanes;
+using machine::kTmemColumns;
+using machine::kWarpSize;
+using machine::TmemAllocation;
+
+const TmemAllocation* find_column(const std::vector<TmemAllocation>& runs, uint32_t column) {
+  const auto found =
+      std::ranges::find_if(runs, [&](const auto& run) { return column - run.first_column < run.columns; });
+  return found == runs.end() ? nullptr : &*found;
+}
+
+/// Cuts the columns of `removed` out of the runs.
+void remove_columns(std::vector<TmemAllocation>& runs, const TmemAllocation& removed) {
+  const uint32_t removed_end = removed.first_column + removed.columns;
+  std::vector<TmemAllocation> kept;
+  for (const TmemAllocation& run : runs) {
+    const uint32_t end = run.first_column + run.columns;
+    const auto keep = [&](uint32_t from, uint32_t to) {
+      if (from < to) kept.push_back({run.site, from, to - from, run.cta_group});
+    };
+    keep(run.first_column, std::min(end, removed.first_column));
+    keep(std::max(run.first_column, removed_end), end);
+  }
+  runs = std::move(kept);
+}
+
+}  // namespace
+
+void TensorMemory::reset(uint32_t ctas) {
+  shadow_.reset(ctas * kQuarters * kTmemColumns);
+  ctas_.assign(ctas, {});
+  warps_.assign(order_.warp_count(), {});
+}
+
+void TensorMemory::conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) {
+  const bool is_store = earlier.agent == Agent::tmem_load_store && earlier.writes;
+  races_.judge_tmem({.earlier = earlier,
+                     .later = later,
+                     .in_tmem = true,
+                     .cta = cell / kTmemColumns / kQuarters,
+                     .position = cell % kTmemColumns,
+                     .tmem_lane = cell / kTmemColumns % kQuarters * kWarpSize + std::countr_zero(overlap),
+                     .loaded_since = is_store && shadow_.loaded_by_another(cell, earlier.warp)});
+}
+
+TensorMemory::Gaps TensorMemory::touch(const Block& block, const Access& access) {
+  Gaps gaps;
+  if (!check_allocated(block, access)) return gaps;
+  Parts current = 0;
+  for (uint32_t quarter = 0; quarter < kQuarters; ++quarter) {
+    const Parts lanes = block.lanes[quarter];
+    if (lanes == 0) continue;
+    if (lanes != current) shadow_.begin(access, current = lanes);
+    const uint32_t row = (block.cta * kQuarters + quarter) * kTmemColumns;
+    for (uint32_t column = block.first_column; column < block.first_column + block.columns; ++column) {
+      if (shadow_.touch(row + column) == lanes && gaps.cells++ == 0) gaps.first_column = column;
+    }
+    gaps.of += block.columns;
+  }
+  return gaps;
+}
+
+bool TensorMemory::check_allocated(const Block& block, const Access& access) {
+  const Cta& cta = ctas_[block.cta];
+  uint32_t column = block.first_column;
+  while (const TmemAllocation* run = find_column(cta.allocations, column)) column = run->first_column + run->columns;
+  if (column >= block.first_column + block.columns) return true;
+
+  const std::string touched = fmt::format("{} {} TMEM {}", noun_of(access), access.writes ? "writes" : "reads",
+                                          column_range(block.first_column, block.columns));
+  if (const TmemAllocation* freed = find_column(cta.freed, column)) {
+    reporter_.report(rule::kFreeInUse, Level::error, access.site, freed->site, [&](Finding& finding) {
+      finding.message = touched + " after they were freed";
+      finding.locations[0].label = "uses them";
+      finding.locations[1].label = "frees " + column_range(freed->first_column, freed->columns);
+      finding.advice = {"free them only after a barrier that every user reaches when it is done"};
+    });
+    return false;
+  }
+  const Site allocator = cta.allocations.empty() ? Site{} : cta.allocations.back().site;
+  reporter_.report(rule::kUnallocatedColumns, Level::error, access.site, allocator, [&](Finding& finding) {
+    finding.message = fmt::format("{}, but column {} is not allocated", touched, column);
+    finding.locations[0].label = "uses them";
+    finding.facts["column"] = std::to_string(column);
+    if (cta.allocations.empty()) {
+      finding.notes = {"the CTA holds no tensor memory at this point"};
+      finding.advice = {"run tcgen05.alloc, and pass a barrier after it, first"};
+      return;
+    }
+    const TmemAllocation& run = cta.allocations.back();
+    finding.locations[1].label = "allocates " + column_range(run.first_column, run.columns);
+    finding.advice = {"allocate more, or check the offset: a column holds 32 bits in each lane"};
+  });
+  return false;
+}
+
+void TensorMemory::allocate(const TmemAllocation& allocation) {
+  Cta& cta = ctas_[allocation.site.cta];
+  if (cta.latest.columns != 0 && allocation.columns > cta.latest.columns) {
+    reporter_.report(rule::kAllocationGrows, Level::warning, allocation.site, cta.latest.site, [&](Finding& finding) {
+      finding.message =
+          fmt::format("tcgen05.alloc asks for {} columns after asking for {}", allocation.columns, cta.latest.columns);
+      finding.locations[0].label = "the larger request";
+      finding.locations[1].label = "the earlier one";
+      finding.advice = {"ask for the largest first: the ISA does not let a CTA's requests grow"};
+    });
+  }
+  cta.latest = allocation;
+  if (++cta.requests <= cta.grants) return;
+  // A pair's columns exist in both CTAs as soon as either has them.
+  const uint32_t first_cta = allocation.site.cta / allocation.cta_group * allocation.cta_group;
+  for (uint32_t member = first_cta; member < first_cta + allocation.cta_group; ++member) {
+    ++ctas_[member].grants;
+    ctas_[member].allocations.push_back(allocation);
+    remove_columns(ctas_[member].freed, allocation);
+  }
+}
+
+void TensorMemory::free(const TmemAllocation& allocation) {
+  const uint32_t cta = allocation.site.cta;
+  Access access = order_.access(allocation.site, true);
+  access.agent = Agent::tmem_free;
+  touch({cta, allocation.first_column, allocation.columns, {kAllLanes, kAllLanes, kAllLanes, kAllLanes}}, access);
+  for (uint32_t quarter = 0; quarter < kQuarters; ++quarter) {
+    shadow_.forget((cta * kQuarters + quarter) * kTmemColumns + allocation.first_column, allocation.columns);
+  }
+  remove_columns(ctas_[cta].allocations, allocation);
+  ctas_[cta].freed.push_back(allocation);
+}
+
+void TensorMemory::cta_exited(const Site& last_exit) {
+  for (const TmemAllocation& run : ctas_[last_exit.cta].allocations) {
+    reporter_.report(rule::kLeak, Level::error, run.site, {}, [&](Finding& finding) {
+      finding.message =
+          fmt::format("the CTA exits with TMEM {} still allocated", column_range(run.first_column, run.columns));
+      finding.locations[0].label = "allocated here";
+      finding.advice = {"let one warp run tcgen05.dealloc on every path, once all warps are done with the columns"};
+    });
+  }
+}
+
+void TensorMemory::check_lanes(const machine::TmemAccess& event, const Access& access) {
+  const uint32_t own = layout::first_lane_of_warp(event.site.warp);
+  if (event.first_lane < own || event.first_lane + event.lanes > own + kWarpSize) {
+    reporter_.report(rule::kForeignLanes, Level::error, event.site, {}, [&](Finding& finding) {
+      finding.message = fmt::format("{} by {} names TMEM lanes {}-{}, but that warp may touch only lanes {}-{}",
+                                    noun_of(access), reporter_.warp_name(event.site), event.first_lane,
+                                    event.first_lane + event.lanes - 1, own, own + kWarpSize - 1);
+      finding.locations[0].label = fmt::format("the address is {:#010x}", event.address);
+      finding.advice = {"add (32 * (warp % 4)) << 16 to the address, where warp counts from the start of the CTA"};
+    });
+  } else if (const uint32_t lane = layout::decode_tmem_address(event.address).lane; lane >= machine::kTmemLanes) {
+    reporter_.report(rule::kLaneWraps, Level::strict, event.site, {}, [&](Finding& finding) {
+      finding.message = fmt::format("{} names TMEM lane {}, but there are only 128", noun_of(access), lane);
+      finding.locations[0].label = fmt::format("taken as lane {}", event.first_lane);
+      finding.advice = {"leave the CTA's rank out of the address: each CTA of a pair counts its lanes from 0"};
+    });
+  }
+}
+
+void TensorMemory::load_or_store(const machine::TmemAccess& event) {
+  Access access = order_.access(event.site, event.is_store);
+  WarpState& warp = warps_[access.warp];
+  access.agent = Agent::tmem_load_store;
+  access.done = {order_.component(event.is_store ? Plane::tmem_store_done : Plane::tmem_load_done, access.warp),
+                 ++warp.issued};
+  check_lanes(event, access);
+
+  // In the warp's own quarter whatever the address says, so that a wrong lane is one finding and no race besides.
+  Block block{event.site.cta, event.first_column, event.columns};
+  block.lanes[event.site.warp % kQuarters] = (kAllLanes >> (kWarpSize - event.lanes)) << event.first_lane % kWarpSize;
+  const Gaps gaps = touch(block, access);
+  if (event.is_store) return;
+  std::erase_if(warp.loads, [&](const Load& load) { return load.site.op == event.site.op; });
+  warp.loads.push_back({event.site, warp.issued, gaps});
+}
+
+void TensorMemory::wait(const Site& site, bool stores) {
+  const WarpId warp = order_.warp_of(site);
+  const Plane plane = stores ? Plane::tmem_store_done : Plane::tmem_load_done;
+  order_.clock(warp).learn({order_.component(plane, warp), warps_[warp].issued});
+}
+
+void TensorMemory::load_used(const Site& site, const machine::Op& load) {
+  const WarpId warp = order_.warp_of(site);
+  std::vector<Load>& loads = warps_[warp].loads;
+  const auto used = std::ranges::find_if(loads, [&](const Load& other) { return other.site.op == &load; });
+  if (used == loads.end()) return;
+  order_.clock(warp).learn({order_.component(Plane::tmem_load_used, warp), used->number});
+  if (const Gaps gaps = used->gaps; gaps.cells != 0) {
+    report_unwritten(used->site, gaps.cells == gaps.of ? Level::error : Level::warning, "a tcgen05.ld reads", gaps,
+                     "check the column against where the MMA or the tcgen05.st put the data");
+  }
+  loads.erase(used);
+}
+
+void TensorMemory::multiply(const machine::Mma& mma, uint32_t cta, Access access) {
+  const bool uses_half = mma.cta_group == 1 && mma.instruction.m == 64;
+  const auto block_at = [&](layout::TmemAddress address, uint32_t columns) {
+    Block block{cta, address.column, columns};
+    block.lanes.fill(uses_half ? 0xFFFFU << address.lane % kWarpSize : kAllLanes);
+    return block;
+  };
+  if (mma.a.home == machine::MmaOperand::Home::tmem) {
+    access.writes = false;
+    if (const Gaps gaps = touch(block_at(mma.a.tmem, machine::kMmaKBytes / 4), access); gaps.cells != 0) {
+      const bool whole_warps = gaps.cells < gaps.of && gaps.first_column == mma.a.tmem.column && gaps.cells % 8 == 0;
+      report_unwritten(mma.site, whole_warps ? Level::warning : Level::error, "an MMA takes A from", gaps,
+                       "check A's address: one MMA reads 8 columns, which hold 16 packed 16-bit values");
+    }
+  }
+  Block d = block_at(mma.d, mma.d_columns);
+  for (uint32_t quarter = 0; quarter < kQuarters; ++quarter) {
+    d.lanes[quarter] &= ~mma.disabled_lanes[(cta - mma.first_cta) * kQuarters + quarter];
+  }
+  access.writes = true;
+  access.shape = mma.d.column | mma.d.lane % kWarpSize / 16 << 9 | mma.instruction.n << 10 | mma.instruction.m << 20;
+  // The rest of a run on one accumulator adds nothing: whichever commit covers its first MMA covers them all.
+  const Run run{access.done.component, access.epoch, access.shape, d.lanes};
+  if (std::exchange(ctas_[cta].run, run) == run) return;
+  if (const Gaps gaps = touch(d, access); gaps.cells != 0 && mma.accumulate) {
+    report_unwritten(mma.site, Level::error, "an MMA accumulates onto", gaps,
+                     "pass a false enable-input-d to the first MMA of each accumulator");
+  }
+}
+
+void TensorMemory::copy(const machine::TmemCopy& copy, uint32_t cta, Access access) {
+  access.writes = true;
+  touch({cta, copy.destination.column, copy.row_bytes / 4, {kAllLanes, kAllLanes, kAllLanes, kAllLanes}}, access);
+}
+
+void TensorMemory::report_unwritten(const Site& site, Level level, std::string_view reader, Gaps gaps,
+                                    std::string_view advice) {
+  reporter_.report(rule::kUnwrittenTmem, level, site, {}, [&](Finding& finding) {
+    finding.message = fmt::format("{} TMEM column {}, which nothing has written", reader, gaps.first_column);
+    finding.locations[0].label = "reads it";
+    finding.notes = {"tcgen05.alloc does not clear the columns that it returns"};
+    finding.advice = {std::string(advice)};
+    finding.facts["column"] = std::to_string(gaps.first_column);
+  });
+}
+
+}  // namespace b200sim::check

@@ -1,0 +1,68 @@
+// Work that completes in groups: bulk stores, cp.async, wgmma, and tcgen05 operations up to a commit.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "sim/check/order/ordering.hpp"
+
+namespace b200sim::check {
+
+class AsyncWork {
+ public:
+  /// What a `commit_group` or a `tcgen05.commit` closed.
+  struct Group {
+    uint32_t last = 0;  ///< operation of the queue
+    Site site;
+    machine::SharedAddress barrier = 0;
+  };
+  /// A `tcgen05.commit` on its way.
+  struct PendingCommit {
+    machine::AsyncId id = 0;
+    Access access;
+    Clock clock;  ///< what its arrival will tell
+  };
+
+  explicit AsyncWork(Ordering& order) : order_(order) {}
+  void reset();
+
+  /// Puts an operation in its thread's queue.
+  Access issue(const Site& site, Agent agent);
+  void close_group(const Site& site, machine::GroupKind kind);
+  void wait(const machine::GroupWait& wait);
+  /// Reached when all the warp's `cp.async` so far are complete.
+  Stamp cp_async_issued(const Site& site);
+  /// Reached when a bulk store has not only read its source but written global memory.
+  static Stamp written_out(const Access& store) { return {store.done.component + 1, store.done.value}; }
+
+  Access issue_commit(const machine::Commit& commit);
+  void perform_commit(machine::AsyncId id);
+  const PendingCommit& performed_commit() const { return performed_; }
+
+  /// The recent groups that include the operation, oldest first.
+  std::vector<Group> groups_covering(const Access& access) const;
+
+ private:
+  struct Queue {
+    Component component = 0;
+    uint32_t issued = 0;
+    std::deque<Group> groups;
+
+    void close(const Site& site, machine::SharedAddress barrier = 0);
+  };
+
+  uint32_t key(const Site& site, Agent agent) const;
+  Queue& queue(const Site& site, Agent agent);
+  template <typename Visit>
+  void for_each_queue(const Site& site, machine::GroupKind kind, Visit visit);
+
+  Ordering& order_;
+  std::unordered_map<uint32_t, Queue> queues_;
+  std::vector<LaneMask> storing_lanes_;  ///< for each warp, the lanes that have a queue of bulk stores
+  std::vector<Clock> warpgroups_;        ///< what the warps knew when they issued their wgmmas
+  std::deque<PendingCommit> commits_;
+  PendingCommit performed_;
+};
+
+}  // namespace b200sim::check

@@ -1,0 +1,199 @@
+// Hands each of the machine's events to the parts that it concerns.
+#include "sim/check/sync_check.hpp"
+
+#include <algorithm>
+
+#include "sim/check/barriers/deadlock.hpp"
+#include "sim/check/barriers/named_barriers.hpp"
+#include "sim/check/memory/departures.hpp"
+#include "sim/check/memory/shared_memory.hpp"
+#include "sim/check/memory/tensor_memory.hpp"
+#include "sim/check/order/flags.hpp"
+
+namespace b200sim::check {
+namespace {
+
+using machine::cta_of;
+
+bool has_opcode(const machine::Kernel& kernel, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(kernel.instructions, [&](const ptx::Instruction& instruction) {
+    return std::ranges::any_of(prefixes,
+                               [&](std::string_view prefix) { return instruction.opcode.starts_with(prefix); });
+  });
+}
+
+bool may_poll_global_memory(const machine::Kernel& kernel) {
+  return kernel.has_global_atomics || std::ranges::any_of(kernel.instructions, [](const ptx::Instruction& instruction) {
+           const std::string_view opcode = instruction.opcode;
+           const auto has = [&](std::string_view part) { return opcode.find(part) != std::string_view::npos; };
+           return opcode.starts_with("ld.") && !has(".shared") &&
+                  (has(".acquire") || has(".relaxed") || has(".volatile"));
+         });
+}
+
+class SyncCheck final : public machine::Observer {
+ public:
+  SyncCheck(const machine::Launch& launch, const Options& options)
+      : launch_(launch), polls_global_(may_poll_global_memory(*launch.kernel)), reporter_(options.strict) {}
+
+  Interests interests() const override { return {.global_accesses = polls_global_}; }
+
+  void on_cluster_begin(machine::ClusterView& view) override {
+    const uint32_t ctas = launch_.cluster().count();
+    reporter_.begin_cluster(view);
+    order_.reset(ctas, launch_.warps_per_cta(), reporter_.strict());
+    work_.reset();
+    flags_.reset();
+    mbarriers_.reset();
+    named_barriers_.reset(ctas);
+    departures_.reset(ctas, launch_.block.count());
+    shared_.reset(ctas, launch_.shared_end());
+    if (launch_.kernel->uses_tmem) tmem_.reset(ctas);
+  }
+  void on_cluster_end(bool /*finished*/) override { reporter_.end_cluster(); }
+  void on_deadlock(Finding& finding) override { explain_deadlock(finding, mbarriers_, order_, reporter_); }
+
+  void on_exit(const Site& site) override {
+    named_barriers_.exit(site);
+    if (departures_.exit(site, named_barriers_.exited(site.cta)) && launch_.kernel->uses_tmem) tmem_.cta_exited(site);
+  }
+
+  void on_access(const machine::MemoryAccess& event) override {
+    using Kind = machine::MemoryAccess::Kind;
+    const bool is_atomic = event.order != machine::Order::weak || event.kind == Kind::atomic;
+    const bool is_shared = event.space == ptx::Space::shared;
+    if (!is_shared && event.space != ptx::Space::global) return;
+    if (is_atomic) flags_.read(event);
+    if (is_shared) {
+      Access access = event.kind == Kind::async_write ? work_.issue(event.site, Agent::cp_async)
+                                                      : order_.access(event.site, event.kind != Kind::read);
+      const std::string_view opcode = event.site.op->instruction->opcode;
+      access.is_atomic = is_atomic;
+      access.is_collective = opcode.substr(2).starts_with("matrix") || opcode.starts_with("tcgen05");
+      if (order_.warp_count() != order_.warps_per_cta()) {
+        for (const uint32_t lane : machine::each_lane(event.site.lanes))
+          visit_peer(cta_of((*event.addresses)[lane]), access);
+      }
+      shared_.access_by_lanes(event, access);
+    }
+    if (is_atomic) flags_.write(event);
+  }
+
+  void on_fence(const machine::Fence& fence) override {
+    if (fence.kind == machine::Fence::Kind::mbarrier_init) mbarriers_.fence_inits(fence.site);
+    order_.fence(fence);
+  }
+  void on_warp_sync(const Site& site) override { order_.sync_lanes(site); }
+
+  void on_barrier_arrive(const machine::BarrierUse& use) override { named_barriers_.arrive(use); }
+  void on_barrier_complete(uint32_t cta, uint32_t id) override { named_barriers_.complete(cta, id); }
+  void on_barrier_pass(const machine::BarrierUse& use) override { named_barriers_.pass(use); }
+
+  void on_mbarrier_init(const Site& site, SharedAddress address, uint32_t count, bool /*was_live*/) override {
+    shared_.place_mbarrier(address, order_.access(site, true));
+    mbarriers_.init(site, address, count);
+  }
+  void on_mbarrier_invalidate(const Site& site, SharedAddress address) override {
+    mbarriers_.invalidate(site, address);
+    shared_.remove_mbarrier(address, order_.access(site, true));
+  }
+  void on_mbarrier_update(const machine::MbarrierUpdate& update) override {
+    const Access access = order_.access(update.site, true);
+    mbarriers_.update(update);
+    if (update.async == 0) visit_peer(cta_of(update.address), access);
+  }
+  void on_mbarrier_phase(SharedAddress address, uint64_t /*ended_phase*/) override { mbarriers_.end_phase(address); }
+  void on_mbarrier_wait_blocked(const machine::MbarrierWait& wait) override { mbarriers_.use(wait.site, wait.address); }
+  void on_mbarrier_wait_success(const machine::MbarrierWait& wait) override { mbarriers_.wait_succeeded(wait); }
+
+  void on_copy_issue(const machine::BulkCopy& copy) override {
+    using Direction = machine::BulkCopy::Direction;
+    Access access = copy.barrier ? order_.access(copy.site, true) : work_.issue(copy.site, Agent::bulk_store);
+    if (copy.barrier) {
+      access.agent = Agent::bulk_load;
+      access.is_atomic = copy.reduction != machine::BulkCopy::Reduction::none;
+      access.done = mbarriers_.issue_copy(copy);
+      visit_peer(cta_of(*copy.barrier), access);
+    }
+    departures_.visit(cta_of(copy.shared), access);
+    shared_.copy(copy, copy.shared, access);
+    if (copy.direction == Direction::shared_to_shared) {
+      access.writes = access.is_atomic = false;
+      departures_.visit(cta_of(copy.shared_source), access);
+      shared_.copy(copy, copy.shared_source, access);
+    }
+  }
+
+  void on_mma_issue(const machine::Mma& mma) override {
+    const bool is_wgmma = mma.family == layout::DescriptorFormat::wgmma;
+    Access access = work_.issue(mma.site, is_wgmma ? Agent::wgmma : Agent::mma);
+    access.is_collective = is_wgmma;
+    const uint32_t a_rows = is_wgmma ? mma.a.rows / 4 : mma.a.rows;
+    const uint32_t first_a_row = is_wgmma ? mma.site.warp % 4 * a_rows : 0;
+    for (uint32_t cta = mma.first_cta; cta < mma.first_cta + mma.cta_group; ++cta) {
+      visit_peer(cta, access);
+      if (mma.a.home == machine::MmaOperand::Home::shared) {
+        shared_.read_operand(cta, mma.a, "A", access, first_a_row, first_a_row + a_rows);
+      }
+      shared_.read_operand(cta, mma.b, "B", access, 0, mma.b.rows);
+      if (!is_wgmma) tmem_.multiply(mma, cta, access);
+    }
+  }
+
+  void on_tmem_copy_issue(const machine::TmemCopy& copy) override {
+    const Access access = work_.issue(copy.site, Agent::tmem_copy);
+    for (uint32_t cta = copy.first_cta; cta < copy.first_cta + copy.cta_group; ++cta) {
+      visit_peer(cta, access);
+      shared_.read_operand(cta, copy.source, "the source", access, 0, copy.source.rows, copy.row_bytes);
+      tmem_.copy(copy, cta, access);
+    }
+  }
+
+  void on_commit_issue(const machine::Commit& commit) override {
+    const machine::each_lane targets(commit.multicast != 0 ? commit.multicast : 1U << cta_of(commit.barrier));
+    for (const uint32_t cta : targets) {
+      mbarriers_.use(commit.site, machine::shared_address(cta, machine::offset_of(commit.barrier)));
+    }
+    const Access access = work_.issue_commit(commit);
+    for (const uint32_t cta : targets) visit_peer(cta, access);
+  }
+  void on_commit_perform(const machine::Commit& commit) override { work_.perform_commit(commit.id); }
+  void on_group_commit(const Site& site, machine::GroupKind kind) override { work_.close_group(site, kind); }
+  void on_group_wait(const machine::GroupWait& wait) override { work_.wait(wait); }
+
+  void on_tmem_allocate(const machine::TmemAllocation& allocation) override { tmem_.allocate(allocation); }
+  void on_tmem_free(const machine::TmemAllocation& allocation) override { tmem_.free(allocation); }
+  void on_tmem_access(const machine::TmemAccess& access) override { tmem_.load_or_store(access); }
+  void on_tmem_wait(const Site& site, bool stores) override {
+    if (launch_.kernel->uses_tmem) tmem_.wait(site, stores);
+  }
+  void on_tmem_load_used(const Site& site, const machine::Op& load) override { tmem_.load_used(site, load); }
+
+ private:
+  void visit_peer(uint32_t cta, const Access& access) {
+    if (cta != access.site.cta && cta < launch_.cluster().count()) departures_.visit(cta, access);
+  }
+
+  const machine::Launch& launch_;
+  bool polls_global_;
+  Reporter reporter_;
+  Ordering order_;
+  AsyncWork work_{order_};
+  Flags flags_{order_, reporter_.strict()};
+  Mbarriers mbarriers_{order_, work_, reporter_};
+  NamedBarriers named_barriers_{order_, reporter_};
+  Departures departures_{order_, reporter_};
+  Races races_{order_, work_, mbarriers_, reporter_};
+  SharedMemory shared_{races_, reporter_};
+  TensorMemory tmem_{order_, races_, reporter_};
+};
+
+}  // namespace
+
+std::unique_ptr<machine::Observer> make_sync_check(const machine::Launch& launch, const Options& options) {
+  const bool has_shared_memory = launch.shared_end() > machine::kSharedBase;
+  if (!has_shared_memory && !has_opcode(*launch.kernel, {"bar", "tcgen05"})) return nullptr;
+  return std::make_unique<SyncCheck>(launch, options);
+}
+
+}  // namespace b200sim::check

@@ -1,0 +1,161 @@
+// Threads among themselves.
+#include "tests/sim/check/cases/common.cuh"
+
+CASE(missing_syncthreads, 2) {
+  __shared__ uint32_t values[64];
+  values[threadIdx.x] = threadIdx.x;
+  if (fixed) __syncthreads();
+  global[threadIdx.x] = values[threadIdx.x ^ 32] + 1;
+}
+
+CASE(overwritten_before_read, 2) {
+  __shared__ uint32_t values[64];
+  values[threadIdx.x] = 1;
+  __syncthreads();
+  global[threadIdx.x] = values[threadIdx.x % 32];
+  if (fixed) __syncthreads();
+  if (threadIdx.x >= 32) values[threadIdx.x - 32] = 2;
+  keep(values);
+}
+
+// The twin's warps share a word, but no byte.
+CASE(same_byte, 2) {
+  __shared__ uint8_t bytes[4];
+  if (lane_index() == 0) bytes[fixed ? warp_index() : 1] = warp_index();
+  keep(bytes);
+}
+
+CASE(atomic_before_clear, 3) {
+  __shared__ uint32_t total;
+  if (threadIdx.x == 0) total = 0;
+  if (fixed) __syncthreads();
+  if (threadIdx.x >= 32) atomicAdd(&total, threadIdx.x);
+  __syncthreads();
+  global[0] = total;
+}
+
+// The read follows the latest atomic, its own warp's, but not the other warp's.
+CASE(read_among_atomics, 2) {
+  __shared__ uint32_t total;
+  if (threadIdx.x == 0) total = 0;
+  __syncthreads();
+  if (lane_index() == 0) atomicAdd(&total, 1);
+  if (fixed) __syncthreads();
+  if (threadIdx.x == 32) global[0] = total;
+}
+
+CASE(flag_without_fence, 2) {
+  __shared__ uint32_t message;
+  __shared__ volatile uint32_t flag;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    message = global[1];
+    keep(&message);
+    if (fixed) __threadfence_block();
+    flag = 1;
+  } else if (threadIdx.x == 32) {
+    while (flag == 0) {
+    }
+    __threadfence_block();
+    global[0] = message;
+  }
+}
+
+__device__ __forceinline__ uint32_t load_acquire(const uint32_t* flag) {
+  uint32_t value;
+  PTX("ld.acquire.cta.global.u32 %0, [%1];" : "=r"(value) : "l"(flag));
+  return value;
+}
+
+CASE(relaxed_global_flag, 2) {
+  __shared__ uint32_t message;
+  if (threadIdx.x == 0) {
+    message = global[1];
+    if (fixed) PTX("st.release.cta.global.u32 [%0], 1;" ::"l"(global + 2));
+    if (!fixed) PTX("st.relaxed.cta.global.u32 [%0], 1;" ::"l"(global + 2));
+  } else if (threadIdx.x == 32) {
+    while (load_acquire(global + 2) == 0) {
+    }
+    global[0] = message;
+  }
+}
+
+CASE(relaxed_arrival, 2) {
+  __shared__ uint32_t message;
+  __shared__ Mbarrier sent;
+  init_for_cta(sent, 1);
+  if (threadIdx.x == 0) {
+    message = global[1];
+    if (fixed) __threadfence_block();
+    PTX("mbarrier.arrive.relaxed.cta.shared::cta.b64 _, [%0];" ::"r"(shared_address(&sent)));
+  } else if (threadIdx.x == 32) {
+    mbarrier::wait(sent, 0);
+    global[0] = message;
+  }
+}
+
+CASE(arrive_acquires_nothing, 2) {
+  __shared__ uint32_t message;
+  if (warp_index() == 0) {
+    if (lane_index() == 0) message = global[1];
+    named_barrier_sync(1, 64);
+  } else {
+    fixed ? named_barrier_sync(1, 64) : named_barrier_arrive(1, 64);
+    global[0] = message;
+  }
+}
+
+CASE(lanes_exchange, 1) {
+  __shared__ uint32_t values[32];
+  values[threadIdx.x] = threadIdx.x;
+  if (fixed) __syncwarp();
+  global[threadIdx.x] = values[threadIdx.x ^ 1];
+}
+
+CASE(one_lane_speaks_for_all, 2) {
+  __shared__ uint32_t values[32];
+  __shared__ Mbarrier written;
+  init_for_cta(written, 1);
+  if (warp_index() == 0) {
+    values[lane_index()] = 1;
+    if (fixed) __syncwarp();
+    if (elect_one()) mbarrier::arrive(written);
+  } else {
+    mbarrier::wait(written, 0);
+    global[lane_index()] = values[lane_index()];
+  }
+}
+
+// Long enough for the shadow memory to prune its lists and collect its garbage many times over.
+CASE(race_after_a_long_run, 4) {
+  __shared__ uint32_t table[128];
+  __shared__ uint32_t values[128];
+  table[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  uint32_t sum = table[5];
+#pragma unroll 1
+  for (int round = 0; round < 300; ++round) {
+    values[threadIdx.x] = sum;
+    keep(table);
+    sum += values[threadIdx.x] + table[8 + (threadIdx.x + round) % 120];
+    keep(values);
+  }
+  if (fixed) __syncthreads();
+  if (threadIdx.x == 127) table[5] = sum;
+  keep(table);
+}
+
+CASE(half_written, 2) {
+  __shared__ uint32_t values[64];
+  if (fixed || threadIdx.x < 48) values[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  global[threadIdx.x] = values[63 - threadIdx.x] + 1;
+}
+
+CASE(counter_never_cleared, 1) {
+  __shared__ uint32_t counter;
+  if (fixed) counter = 0;
+  __syncthreads();
+  global[threadIdx.x] = atomicAdd(&counter, threadIdx.x);
+}
