@@ -1,0 +1,129 @@
+#include "sim/timing/sm.hpp"
+
+#include <cmath>
+
+#include "sim/timing/access_pattern.hpp"
+
+namespace b200sim::timing {
+namespace {
+
+using Home = machine::MmaOperand::Home;
+
+/// A warp runs this far ahead of its stores before it stalls.
+constexpr Clock kStoreQueueClocks = 256;
+
+Clock clocks_for(double amount, double per_clock) { return static_cast<Clock>(std::ceil(amount / per_clock)); }
+
+uint32_t shared_rows(const machine::MmaOperand& operand) { return operand.home == Home::shared ? operand.rows : 0; }
+
+Clock operand_passes(const machine::Mma& mma, const DeviceTable& table) {
+  return clocks_for((shared_rows(mma.a) + shared_rows(mma.b)) * machine::kMmaKBytes, table.shared_bytes_per_clock);
+}
+
+}  // namespace
+
+Clock mma_clocks(const machine::Mma& mma, const DeviceTable& table) {
+  // Two columns a clock, whatever the type, since K is always 32 bytes. A pair with M = 128 splits N as well.
+  const bool splits_n = mma.cta_group == 2 && mma.instruction.m == 128;
+  return std::max<Clock>(mma.instruction.n / (splits_n ? 4 : 2), operand_passes(mma, table));
+}
+
+PerUnit Sm::busy() const {
+  PerUnit clocks{};
+  const auto add = [&](Unit unit, double amount) { clocks[static_cast<size_t>(unit)] += amount; };
+  for (const Scheduler& scheduler : schedulers) {
+    const auto add_share = [&](Unit unit, const Port& port) {
+      add(unit, static_cast<double>(port.busy) / kSchedulers);
+    };
+    const auto pipe = [&](Pipe which) -> const Port& { return scheduler.pipes[static_cast<size_t>(which)]; };
+    add_share(Unit::tensor, scheduler.wgmma.port);
+    add_share(Unit::tensor, pipe(Pipe::tensor));
+    add_share(Unit::mufu, pipe(Pipe::mufu));
+    add_share(Unit::fma, pipe(Pipe::fma));
+    add_share(Unit::alu, pipe(Pipe::alu));
+    add_share(Unit::fp64, pipe(Pipe::fp64));
+    add_share(Unit::issue, scheduler.issue);
+    add_share(Unit::tmem, scheduler.tmem);
+  }
+  add(Unit::tensor, tcgen05.port.busy);
+  add(Unit::smem, banks.busy());
+  add(Unit::tma, tma.port.busy);
+  add(Unit::l2_port, std::max(from_l2.busy, to_l2.busy));
+  return clocks;
+}
+
+PerUnit SmGroup::busy() const {
+  PerUnit most{};
+  for (const Sm& sm : sms_) std::ranges::transform(sm.busy(), most, most.begin(), std::ranges::max);
+  return most;
+}
+
+Clock SmGroup::bank_passes_for(uint32_t bytes) const { return clocks_for(bytes, table_.shared_bytes_per_clock); }
+
+Clock SmGroup::access_shared(uint32_t cta, Clock time, uint32_t passes) {
+  sms_[cta].banks.book(time, passes);
+  return sms_[cta].load_store.serve(time, passes) - 1;
+}
+
+Clock SmGroup::load_global(uint32_t cta, Clock time, uint32_t bytes) {
+  return sms_[cta].from_l2.serve(time, clocks_for(bytes, table_.load_bytes_per_clock)) + memory_latency_;
+}
+
+Clock SmGroup::store_global(uint32_t cta, Clock time, Clock clocks) {
+  return std::max(time, sms_[cta].to_l2.serve(time, clocks) - kStoreQueueClocks);
+}
+
+Course SmGroup::copy(const machine::BulkCopy& copy, Clock time) {
+  Sm& sm = sms_[copy.site.cta];
+  const bool is_load = copy.direction == machine::BulkCopy::Direction::load;
+  Course course{.admitted = sm.tma.admit(time, table_.tma_queue)};
+  course.begin = std::max(course.admitted, sm.tma.port.free);
+
+  const Clock requests = copy.rows * clocks_for(copy.row_bytes, kLineBytes);
+  const Clock transfer = clocks_for(copy.bytes(), is_load ? table_.load_bytes_per_clock : table_.store_bytes_per_clock);
+  const Clock transferred = (is_load ? sm.from_l2 : sm.to_l2).serve(course.begin, transfer);
+  course.end = sm.tma.port.serve(course.begin, std::llround(requests * table_.tma_clocks_per_row));
+  course.end = sm.tma.port.free = std::max(course.end, transferred);
+  sm.tma.leaving.push_back(course.end);
+
+  course.complete = course.end + table_.tma_latency + (is_load ? memory_latency_ : table_.l2_latency);
+  // A load takes no passes from anyone: on an H100, TMA writes and wgmma reads each keep their full rate together.
+  if (!is_load) sm.banks.book(course.begin, bank_passes_for(copy.bytes()));
+  return course;
+}
+
+Course SmGroup::run_in_tensor_pipe(Engine& engine, uint32_t first_cta, uint32_t ctas, Clock time, Clock clocks,
+                                   Clock passes) {
+  Course course{.admitted = engine.admit(time, table_.mma_queue)};
+  course.begin = std::max(course.admitted, engine.port.free);
+  course.end = engine.port.serve(course.begin, clocks);
+  for (uint32_t cta = first_cta; cta < first_cta + ctas; ++cta) {
+    course.end = std::max(course.end, sms_[cta].banks.book(course.begin, passes));
+  }
+  engine.port.free = course.end;
+  engine.leaving.push_back(course.end);
+  course.complete = course.end + table_.mma_latency;
+  return course;
+}
+
+Course SmGroup::multiply(const machine::Mma& mma, Scheduler& issuer, Clock time) {
+  const Clock clocks = mma_clocks(mma, table_);
+  const Clock passes = operand_passes(mma, table_);
+  // A warpgroup's four warps read the operands once between them.
+  Course course =
+      mma.family == layout::DescriptorFormat::wgmma
+          ? run_in_tensor_pipe(issuer.wgmma, mma.site.cta, 1, time, clocks, passes / kSchedulers)
+          : run_in_tensor_pipe(sms_[mma.first_cta].tcgen05, mma.first_cta, mma.cta_group, time, clocks, passes);
+  // Where reading A has already stretched the MMA, that time is not paid again.
+  const Clock stretch = std::max<Clock>(0, clocks - mma.instruction.n / 2);
+  course.complete += std::max<Clock>(0, table_.mma_shared_a_latency * shared_rows(mma.a) / 64 - stretch);
+  if (mma.cta_group == 2) course.complete += table_.mma_pair_latency;
+  return course;
+}
+
+Course SmGroup::copy_to_tmem(const machine::TmemCopy& copy, Clock time) {
+  const Clock passes = bank_passes_for(copy.source.rows * copy.row_bytes);
+  return run_in_tensor_pipe(sms_[copy.first_cta].tcgen05, copy.first_cta, copy.cta_group, time, passes, passes);
+}
+
+}  // namespace b200sim::timing

@@ -1,0 +1,55 @@
+#include <gtest/gtest.h>
+
+#include "sim/timing/program.hpp"
+#include "tests/sim/timing/rig.hpp"
+
+namespace b200sim::timing::test {
+namespace {
+
+/// The machine instructions that `body` adds to the loop, when its result is %f0.
+size_t instructions_in(const std::string& body, const machine::DeviceSpec& device = machine::kB200) {
+  const auto count = [&](const std::string& text) {
+    const Rig rig({.body = text, .after = "st.global.f32 [%memory], %f0;", .device = device});
+    size_t instructions = 0;
+    for (const Block& block : compile(rig.kernel(), table_for(device)).blocks)
+      instructions += block.instructions.size();
+    return instructions;
+  };
+  return count(body) - count("");
+}
+
+TEST(Compile, MovesAndLiteralArithmeticVanish) {
+  EXPECT_EQ(instructions_in("mov.b64 %d0, {%f0, %f1}; mov.b64 {%f1, %f0}, %d0;"), 0);
+  EXPECT_EQ(instructions_in("mov.u32 %r0, 3; shl.b32 %r0, %r0, 4; cvt.rn.f32.u32 %f0, %r0;"), 0);
+}
+
+TEST(Compile, AMultiplyFusesIntoItsOnlyAddUnlessItsRoundingIsStated) {
+  EXPECT_EQ(instructions_in("mul.f32 %f1, %f0, %f15; add.f32 %f0, %f1, %f2;"), 1);
+  EXPECT_EQ(instructions_in("mul.rn.f32 %f1, %f0, %f15; add.rn.f32 %f0, %f1, %f2;"), 2);
+  EXPECT_EQ(instructions_in("mul.f32 %f1, %f0, %f15; add.f32 %f0, %f1, %f2; add.f32 %f0, %f0, %f1;"), 3);
+}
+
+TEST(Compile, OnlyBlackwellTakesTheLargestOfThree) {
+  const std::string chain =
+      "max.f32 %f0, %f0, %f1; max.f32 %f0, %f0, %f2; max.f32 %f0, %f0, %f3; max.f32 %f0, %f0, %f4;";
+  EXPECT_EQ(instructions_in(chain, machine::kB200), 2);
+  EXPECT_EQ(instructions_in(chain, machine::kH100), 4);
+}
+
+TEST(Compile, Exp2GrowsWhenItMustKeepSubnormals) {
+  EXPECT_EQ(instructions_in("ex2.approx.ftz.f32 %f0, %f0;"), 1);
+  EXPECT_EQ(instructions_in("ex2.approx.f32 %f0, %f0;"), 4);
+}
+
+TEST(Compile, AnAddressHoldsItsOwnOffset) {
+  EXPECT_EQ(instructions_in("add.s64 %d0, %memory, 64; ld.global.f32 %f0, [%d0];"), 1);
+}
+
+TEST(Compile, IndependentChainsAreInterleaved) {
+  const std::string first = repeated("ex2.approx.ftz.f32 %f0, %f0;", 16);
+  const std::string second = repeated("ex2.approx.ftz.f32 %f1, %f1;", 16);
+  EXPECT_LT(clocks_per_round({first + second}), 1.1 * clocks_per_round({first}));
+}
+
+}  // namespace
+}  // namespace b200sim::timing::test

@@ -1,0 +1,41 @@
+// The estimates for the stages that no parameter was fitted to, against what the article measured.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "kernels/ladder/published.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/process.hpp"
+
+namespace b200sim::test {
+namespace {
+
+TEST(Ladder, EstimatesFollowThePublishedFigures) {
+  namespace published = b200attn::published;
+  if (!std::filesystem::exists(tool("b200attn"))) GTEST_SKIP() << "b200attn is not built";
+  const ScratchFolder folder;
+  const ProcessResult run =
+      run_process({tool("b200sim"), "run", "--timing", "--no-check", "--", tool("b200attn"), "bench", "--kernel",
+                   "1-18", "--seq", "4096", "--json", folder.path("bench.json")});
+  ASSERT_EQ(run.status, 0) << run.err;
+  const nlohmann::json results = nlohmann::json::parse(read_file(folder.path("bench.json")))["results"];
+  ASSERT_EQ(results.size(), 18);
+  const auto estimated = [&](int stage) {
+    return 100 * results[stage - 1]["tflops"].get<double>() / published::kShapes[0].fa4_tflops;
+  };
+  const auto wanted = [](int stage) { return published::kPercentOfFa4[stage - 1][0]; };
+
+  double error = 0;
+  for (int stage = 2; stage <= 18; ++stage) {
+    if (stage % 2 == 0) error += std::abs(estimated(stage) - wanted(stage)) / 9;
+    // The model is known to miss stage 12's gain; docs/timing.md says why.
+    if (wanted(stage) - wanted(stage - 1) >= 3 && stage != 12) {
+      EXPECT_GT(estimated(stage), estimated(stage - 1)) << "stage " << stage;
+    }
+  }
+  EXPECT_LT(error, 6);
+}
+
+}  // namespace
+}  // namespace b200sim::test
