@@ -1,0 +1,93 @@
+#include "sim/cli/answer.hpp"
+#include "sim/cli/layout_commands.hpp"
+#include "sim/layout/pasted_values.hpp"
+
+namespace b200sim::cli {
+namespace {
+
+using namespace layout;
+
+// The kind and the CTA group are part of the instruction, not of its descriptor.
+MmaKind kind_for(const IdescOptions& options, uint32_t bits) {
+  if (!options.kind.empty()) return layout::parse_kind(options.kind);
+  for (const MmaKind kind : {MmaKind::f16, MmaKind::tf32, MmaKind::f8f6f4, MmaKind::i8}) {
+    const InstructionDescriptor d = decode_instruction_descriptor(bits, kind);
+    if (d.a_type != ElementType::invalid && d.b_type != ElementType::invalid && d.d_type != ElementType::invalid) {
+      return kind;
+    }
+  }
+  return MmaKind::f16;
+}
+
+int cta_group_for(const IdescOptions& options, uint32_t bits) {
+  if (options.cta_group.empty()) return instruction_field::kM.get(bits) == 256 ? 2 : 1;
+  const uint32_t group = layout::parse_number("--cta-group", options.cta_group);
+  if (group != 1 && group != 2) throw layout::UsageError(fmt::format("--cta-group is {}; it must be 1 or 2", group));
+  return group;
+}
+
+void add_instruction_fields(Answer& answer, uint32_t bits, MmaKind kind) {
+  using namespace instruction_field;
+  const InstructionDescriptor d = decode_instruction_descriptor(bits, kind);
+  answer.field_heading();
+  for (const BitField& field : instruction_descriptor_fields()) {
+    const auto is = [&](const BitField& other) { return field.low == other.low; };
+    std::string value = field.unit == 1 ? "" : std::to_string(field.get(bits));
+    std::string meaning(field.meaning);
+    if (is(kDType)) value = to_string(d.d_type);
+    if (is(kAType) || is(kBType)) {
+      value = to_string(is(kAType) ? d.a_type : d.b_type);
+      meaning = fmt::format("under kind::{}", to_string(kind));
+    }
+    if (is(kAMajor) || is(kBMajor)) value = to_string(is(kAMajor) ? d.a_major : d.b_major);
+    if (is(kSelector) && !d.sparse) meaning = "ignored: A is dense";
+    if (is(kSparse) || is(kNegateA) || is(kNegateB) || is(kSaturate)) value = field.raw(bits) ? "yes" : "no";
+    if (is(kMaxShift)) meaning = "ignored without .ws";
+    answer.field(field, bits, value, meaning);
+  }
+}
+
+}  // namespace
+
+int idesc_command(const IdescOptions& options) {
+  const auto problems_of = [&](uint64_t bits) {
+    return instruction_descriptor_problems(bits, kind_for(options, bits), cta_group_for(options, bits));
+  };
+  const layout::PastedBits pasted =
+      layout::parse_bits(options.value, 32, [&](uint64_t bits) { return problems_of(bits).size(); });
+  const auto bits = static_cast<uint32_t>(pasted.bits);
+  const MmaKind kind = kind_for(options, bits);
+  const int cta_group = cta_group_for(options, bits);
+  const InstructionDescriptor d = decode_instruction_descriptor(bits, kind);
+  const uint32_t k = mma_k(kind) * (d.sparse ? 2 : 1);
+
+  Answer answer{.problems = problems_of(bits)};
+  answer.note(pasted.note);
+  answer.line("Instruction descriptor {:#010x} (kind::{}, cta_group::{})", bits, to_string(kind), cta_group);
+  answer.line("D[{0} x {1}] {3} += A[{0} x {2}] {4} * B[{2} x {1}] {5}\n", d.m, d.n, k, to_string(d.d_type),
+              to_string(d.a_type), to_string(d.b_type));
+  add_instruction_fields(answer, bits, kind);
+  if (options.kind.empty()) {
+    answer.note(
+        fmt::format("the descriptor does not hold the kind: {} is assumed, and --kind names another", to_string(kind)));
+  }
+  const auto major_name = [](Major major) { return major == Major::k ? "k" : "mn"; };
+  answer.json = {{"value", fmt::format("{:#010x}", bits)},
+                 {"kind", to_string(kind)},
+                 {"cta_group", cta_group},
+                 {"m", d.m},
+                 {"n", d.n},
+                 {"k", k},
+                 {"a_type", to_string(d.a_type)},
+                 {"b_type", to_string(d.b_type)},
+                 {"d_type", to_string(d.d_type)},
+                 {"a_major", major_name(d.a_major)},
+                 {"b_major", major_name(d.b_major)},
+                 {"negate_a", d.negate_a},
+                 {"negate_b", d.negate_b},
+                 {"sparse", d.sparse},
+                 {"saturate", d.saturate}};
+  return answer.print(options.json);
+}
+
+}  // namespace b200sim::cli

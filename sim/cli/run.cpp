@@ -1,0 +1,170 @@
+#include "sim/cli/run.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "sim/cli/run_compile.hpp"
+#include "sim/cli/run_process.hpp"
+#include "sim/runtime/files.hpp"
+#include "sim/runtime/report/journal.hpp"
+#include "sim/runtime/report/render.hpp"
+
+namespace b200sim::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using runtime::kExitBadInput;
+using runtime::Stop;
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    for (const std::string& parent : {runtime::environment_variable("TMPDIR"), std::string("/tmp")}) {
+      if (parent.empty()) continue;
+      path_ = fs::absolute(parent) / "b200sim-XXXXXX";
+      if (mkdtemp(path_.data()) != nullptr) return;
+    }
+    throw Stop{kExitBadInput, "cannot make a temporary folder", "set TMPDIR to a folder that you can write to"};
+  }
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  std::string file(const std::string& name) const { return path_ + '/' + name; }
+
+ private:
+  std::string path_;
+};
+
+/// Beside this program, in the build tree or an installation.
+std::string stand_in_folder() {
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  for (const char* libraries : {"lib", B200SIM_INSTALL_LIBDIR}) {
+    const fs::path folder = prefix / libraries / "b200sim";
+    if (!fs::exists(folder / "libcudart.so.13")) continue;
+    // The loader splits its lists at these characters and has no way to quote them.
+    if (folder.string().find_first_of(" :;$") == std::string::npos) return folder;
+    return fmt::format("/proc/{}/fd/{}", getpid(), open(folder.c_str(), O_PATH | O_CLOEXEC));
+  }
+  throw Stop{kExitBadInput, fmt::format("the stand-in CUDA libraries are not in {}/lib/b200sim", prefix.string()),
+             "keep bin/ and lib/ together when you move b200sim"};
+}
+
+/// Preloading wins over a program's RPATH, and over a dlopen by name. What was preloaded already stays first, as a
+/// sanitizer's library must.
+void preload_stand_ins() {
+  std::string list;
+  for (const std::string& earlier :
+       {std::string(B200SIM_SANITIZER_LIBRARY), runtime::environment_variable("LD_PRELOAD")}) {
+    if (!earlier.empty()) list += earlier + ':';
+  }
+  list += fmt::format("{0}/libcudart.so.13:{0}/libcuda.so.1", stand_in_folder());
+  setenv("LD_PRELOAD", list.c_str(), 1);
+}
+
+/// Finds a bad path before the run and not after it, and lets the program change its working directory.
+void prepare_paths(runtime::Settings& settings) {
+  for (std::string* path : {&settings.trace, &settings.dump_ptx, &settings.ptx_from}) {
+    if (!path->empty()) *path = fs::absolute(*path);
+  }
+  if (!settings.trace.empty()) runtime::append_to_file(settings.trace, "");
+  if (!settings.dump_ptx.empty()) fs::create_directories(settings.dump_ptx);
+  if (!settings.ptx_from.empty() && !fs::is_directory(settings.ptx_from)) {
+    throw Stop{kExitBadInput, "--ptx-from needs a folder, and " + settings.ptx_from + " is not one",
+               "make it with --dump-ptx"};
+  }
+}
+
+/// `b200sim run --json kernel.cu ...` with the report's name forgotten must not destroy the file.
+void check_outputs(const RunRequest& request) {
+  for (const std::string& output : {request.settings.json, request.settings.trace}) {
+    std::error_code ignored;
+    if (output.ends_with(".cu") || fs::equivalent(output, request.command[0], ignored)) {
+      throw Stop{kExitBadInput, "refusing to write a report over " + output, "give --json and --trace a file name"};
+    }
+  }
+  if (!request.settings.json.empty()) runtime::append_to_file(request.settings.json, "");
+}
+
+Ending compile_and_run(const RunRequest& request, const TemporaryFolder& folder, const std::string& journal) {
+  runtime::Settings settings = request.settings;
+  prepare_paths(settings);
+  std::vector<std::string> command = request.command;
+  if (const std::string source = command[0]; source.ends_with(".cu")) {
+    command[0] = folder.file("program");
+    const Ending built =
+        run_and_wait(nvcc_command(source, command[0], settings.device_spec(), request.nvcc_flags), Output::to_stderr);
+    if (built.interrupted) return built;
+    if (built.status != 0) {
+      throw Stop{kExitBadInput, "nvcc could not build " + source,
+                 "the file needs a main function; pass include folders and other flags as `-X -Iinclude`"};
+    }
+  } else if (!request.nvcc_flags.empty()) {
+    throw Stop{kExitBadInput, "--nvcc-flag is for a .cu file, and " + source + " is not one"};
+  }
+  settings.export_to_environment();
+  setenv(runtime::kJournalVariable, journal.c_str(), 1);
+  preload_stand_ins();
+  return run_and_wait(command, Output::own);
+}
+
+/// Calls `step`; if that stops the run, says why.
+std::optional<Stop> attempt(const auto& step) {
+  Stop stop;
+  try {
+    step();
+    return std::nullopt;
+  } catch (const Stop& thrown) {
+    stop = thrown;
+  } catch (const fs::filesystem_error& error) {
+    stop.message = fmt::format("cannot use {}: {}", error.path1().string(), error.code().message());
+  }
+  runtime::print_to_stderr(render(stop, runtime::Palette::for_stderr()));
+  return stop;
+}
+
+Ending run_and_report(const RunRequest& request) {
+  const machine::DeviceSpec device = request.settings.device_spec();
+  check_outputs(request);
+  const TemporaryFolder folder;
+  const std::string journal = folder.file("journal");
+  Ending ending;
+  if (const auto stop = attempt([&] { ending = compile_and_run(request, folder, journal); })) {
+    runtime::append_to_file(journal, journal_record(*stop));
+  }
+
+  const runtime::Report report = runtime::make_report(runtime::read_file(journal).value_or(""), device);
+  if (ending.signal != 0 && !ending.interrupted) {
+    runtime::print_to_stderr(fmt::format("b200sim: {} was killed by signal {} ({})\n", request.command[0],
+                                         ending.signal, strsignal(ending.signal)));
+  }
+  const bool ran_to_its_end = ending.signal == 0 && !report.stop_status;
+  if (report.needs_attention() || (ran_to_its_end && runtime::stderr_is_terminal())) {
+    runtime::print_to_stderr(report.closing(runtime::Palette::for_stderr()));
+  }
+  if (!request.settings.json.empty()) runtime::write_file(request.settings.json, report.json);
+  if (!ending.interrupted) {
+    ending.status = report.stop_status.value_or(report.errors > 0 ? runtime::kExitFindings : ending.status);
+  }
+  return ending;
+}
+
+}  // namespace
+
+int run_program(const RunRequest& request) {
+  Ending ending;
+  if (const auto stop = attempt([&] { ending = run_and_report(request); })) return stop->status;
+  if (ending.interrupted) std::raise(ending.signal);  // so that a shell's loop stops too
+  return ending.status;
+}
+
+}  // namespace b200sim::cli

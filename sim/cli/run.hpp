@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/runtime/settings.hpp"
+
+namespace b200sim::cli {
+
+struct RunRequest {
+  runtime::Settings settings;
+  std::vector<std::string> nvcc_flags;
+  std::vector<std::string> command;  ///< the program or .cu file, and its arguments
+};
+
+/// Returns the exit status.
+int run_program(const RunRequest& request);
+
+}  // namespace b200sim::cli

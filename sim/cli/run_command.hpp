@@ -1,0 +1,12 @@
+#pragma once
+
+namespace CLI {
+class App;
+}
+
+namespace b200sim::cli {
+
+/// `b200sim run`
+void add_run_command(CLI::App& app, int& exit_status);
+
+}  // namespace b200sim::cli

@@ -1,0 +1,35 @@
+# Source files that are generated from the installed CUDA Toolkit.
+
+# A weak definition of every function in the real libraries. The per-thread-stream variants jump to the plain
+# function; the others stop the run by name, unless a definition in this folder replaces them.
+function(b200sim_write_fallbacks output)
+  execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${CUDA_cudart_LIBRARY} ${CUDA_cuda_driver_LIBRARY}
+                  OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " T (__)?cu[A-Za-z0-9_]+" names "${symbols}")
+  list(TRANSFORM names REPLACE "^ T " "")
+  list(REMOVE_DUPLICATES names)
+  set(text [[
+#define DEFINE(name, code) __asm__(".text\n.weak " #name "\n.type " #name ", @function\n" #name ":\n" code "\n");
+#define FORWARD(name, plain) DEFINE(name, "jmp " #plain "@PLT")
+#define MISSING(name) DEFINE(name, "lea 1f(%rip), %rdi\njmp b200sim_stop_at_call@PLT\n1: .asciz \"" #name "\"")
+]])
+  foreach(name IN LISTS names)
+    string(REGEX REPLACE "_pt(sz|ds)$" "" plain ${name})
+    if(NOT plain STREQUAL name AND plain IN_LIST names)
+      string(APPEND text "FORWARD(${name}, ${plain})\n")
+    else()
+      string(APPEND text "MISSING(${name})\n")
+    endif()
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@text@" @ONLY)
+endfunction()
+
+# `{code, "name"},` for each enumerator in the toolkit's header that starts with the pattern.
+function(b200sim_write_error_names output header pattern)
+  find_file(path ${header} PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  set(enumerator "^ *((${pattern})[A-Za-z0-9_]*) *= *([0-9]+).*")
+  file(STRINGS ${path} lines REGEX "${enumerator}")
+  list(TRANSFORM lines REPLACE "${enumerator}" "{\\3, \"\\1\"},")
+  list(JOIN lines "\n" text)
+  file(CONFIGURE OUTPUT ${output} CONTENT "@text@\n" @ONLY)
+endfunction()

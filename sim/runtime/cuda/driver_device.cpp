@@ -1,0 +1,154 @@
+// The driver API's device, context, stream and event calls. Every context is the runtime's one context.
+#include <algorithm>
+#include <cstdio>
+
+#include "sim/runtime/cuda/context.hpp"
+#include "sim/runtime/cuda/device.hpp"
+#include "sim/runtime/cuda/reporter.hpp"
+
+namespace b200sim::runtime {
+namespace {
+
+char context_identity;
+/// Every context is the same, so a count stands for the thread's stack of them.
+thread_local uint32_t context_depth = 0;
+
+CUcontext the_context() { return reinterpret_cast<CUcontext>(&context_identity); }
+
+CUresult query_device(CUdevice ordinal, const std::function<void(const cudaDeviceProp&)>& answer) {
+  return driver_call([&] {
+    cudaDeviceProp properties{};
+    const cudaError_t error = cudaGetDeviceProperties(&properties, ordinal);
+    return error != cudaSuccess ? error : host_call([&] { answer(properties); });
+  });
+}
+
+CUresult check_context(CUcontext context) {
+  return context == the_context() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+}  // namespace
+
+void bind_context() { context_depth = std::max(context_depth, 1U); }
+
+void require_context(const char* call) {
+  if (context_depth > 0) return;
+  reporter().refuse_call({.code = "no-context",
+                          .message = std::string(call) + " is called on a thread that has no current CUDA context",
+                          .advice = {"call cudaSetDevice or cuCtxSetCurrent on this thread first"},
+                          .facts = {{"call", call}}},
+                         cudaErrorDeviceUninitialized);
+}
+
+}  // namespace b200sim::runtime
+
+using namespace b200sim::runtime;
+
+CUresult cuInit(unsigned flags) {
+  return query_device(0, [&](const cudaDeviceProp&) { require(flags == 0); });
+}
+CUresult cuDriverGetVersion(int* version) { return as_driver(cudaDriverGetVersion, version); }
+CUresult cuDeviceGetCount(int* count) { return as_driver(cudaGetDeviceCount, count); }
+CUresult cuDeviceGet(CUdevice* handle, int ordinal) {
+  return query_device(ordinal, [&](const cudaDeviceProp&) { give(handle, ordinal); });
+}
+CUresult cuDeviceGetName(char* name, int length, CUdevice ordinal) {
+  return query_device(ordinal, [&](const cudaDeviceProp& properties) {
+    require(name != nullptr && length > 0);
+    std::snprintf(name, length, "%s", properties.name);
+  });
+}
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice ordinal) {
+  return query_device(ordinal, [&](const cudaDeviceProp& properties) { give(uuid, properties.uuid); });
+}
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice ordinal) {
+  return query_device(ordinal, [&](const cudaDeviceProp& properties) { give(bytes, properties.totalGlobalMem); });
+}
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice ordinal) {
+  return query_device(ordinal, [&](const cudaDeviceProp& properties) {
+    give(major, properties.major);
+    give(minor, properties.minor);
+  });
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice ordinal) {
+  return as_driver(cudaDeviceGetAttribute, value, static_cast<cudaDeviceAttr>(attribute), ordinal);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice ordinal) {
+  return query_device(ordinal, [&](const cudaDeviceProp&) { give(context, the_context()); });
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice ordinal) {
+  return query_device(ordinal, [](const cudaDeviceProp&) {});
+}
+CUresult cuDevicePrimaryCtxReset(CUdevice) { return as_driver(cudaDeviceReset); }
+CUresult cuDevicePrimaryCtxSetFlags(CUdevice, unsigned flags) { return as_driver(cudaSetDeviceFlags, flags); }
+CUresult cuDevicePrimaryCtxGetState(CUdevice ordinal, unsigned* flags, int* active) {
+  return query_device(ordinal, [&](const cudaDeviceProp&) {
+    give(flags, device().flags);
+    give(active, 1);
+  });
+}
+
+CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams*, unsigned, CUdevice ordinal) {
+  const CUresult result = cuDevicePrimaryCtxRetain(context, ordinal);
+  return result != CUDA_SUCCESS ? result : cuCtxPushCurrent(*context);
+}
+B200SIM_EXPORT CUresult cuCtxCreate_v2(CUcontext* context, unsigned flags, CUdevice ordinal) {
+  return cuCtxCreate(context, nullptr, flags, ordinal);
+}
+CUresult cuCtxDestroy(CUcontext context) {
+  cuCtxPopCurrent(nullptr);
+  return check_context(context);
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  if (check_context(context) == CUDA_SUCCESS) ++context_depth;
+  return check_context(context);
+}
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  if (context_depth == 0) return CUDA_ERROR_INVALID_CONTEXT;
+  if (context != nullptr) *context = the_context();
+  --context_depth;
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxSetCurrent(CUcontext context) {
+  cuCtxPopCurrent(nullptr);
+  return context == nullptr ? CUDA_SUCCESS : cuCtxPushCurrent(context);
+}
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return query_device(0, [&](const cudaDeviceProp&) { give(context, context_depth == 0 ? nullptr : the_context()); });
+}
+CUresult cuCtxGetDevice(CUdevice* ordinal) { return as_driver(cudaGetDevice, ordinal); }
+CUresult cuCtxGetDevice_v2(CUdevice* ordinal, CUcontext) { return cuCtxGetDevice(ordinal); }
+CUresult cuCtxSynchronize() { return as_driver(cudaDeviceSynchronize); }
+CUresult cuCtxSynchronize_v2(CUcontext) { return cuCtxSynchronize(); }
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return as_driver(cudaDeviceSetLimit, static_cast<cudaLimit>(limit), value);
+}
+CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  return as_driver(cudaDeviceGetLimit, value, static_cast<cudaLimit>(limit));
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return as_driver(cudaStreamCreateWithFlags, stream, flags);
+}
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return as_driver(cudaStreamCreateWithPriority, stream, flags, priority);
+}
+CUresult cuStreamDestroy(CUstream stream) { return as_driver(cudaStreamDestroy, stream); }
+CUresult cuStreamSynchronize(CUstream stream) { return as_driver(cudaStreamSynchronize, stream); }
+CUresult cuStreamQuery(CUstream stream) { return as_driver(cudaStreamQuery, stream); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return as_driver(cudaStreamWaitEvent, stream, event, flags);
+}
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return as_driver(cudaLaunchHostFunc, stream, function, data);
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) { return as_driver(cudaEventCreateWithFlags, event, flags); }
+CUresult cuEventDestroy(CUevent event) { return as_driver(cudaEventDestroy, event); }
+CUresult cuEventRecord(CUevent event, CUstream stream) { return as_driver(cudaEventRecord, event, stream); }
+CUresult cuEventSynchronize(CUevent event) { return as_driver(cudaEventSynchronize, event); }
+CUresult cuEventQuery(CUevent event) { return as_driver(cudaEventQuery, event); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return as_driver(cudaEventElapsedTime, milliseconds, start, end);
+}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace b200sim::runtime {
+
+/// Nothing unless the path names a regular file that can be read.
+std::optional<std::string> read_file(const std::string& path);
+
+/// The same file without any "/../", if it exists.
+std::string direct_path(const std::string& path);
+
+/// These throw Stop. An append is one system call, so that processes do not mix their text.
+void write_file(const std::string& path, std::string_view text);
+void append_to_file(const std::string& path, std::string_view text);
+
+}  // namespace b200sim::runtime

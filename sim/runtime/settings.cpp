@@ -1,0 +1,81 @@
+#include "sim/runtime/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <concepts>
+#include <cstdlib>
+#include <limits>
+
+#include "sim/runtime/stop.hpp"
+
+namespace b200sim::runtime {
+namespace {
+
+void for_each_variable(auto& settings, auto visit) {
+  visit("B200SIM_DEVICE", settings.device);
+  visit("B200SIM_SMS", settings.sms);
+  visit("B200SIM_JOBS", settings.jobs);
+  visit("B200SIM_SEED", settings.seed);
+  visit("B200SIM_MAX_INSTRUCTIONS", settings.max_instructions);
+  visit("B200SIM_NO_CHECK", settings.no_check);
+  visit("B200SIM_STRICT", settings.strict);
+  visit("B200SIM_EXACT_MMA", settings.exact_mma);
+  visit("B200SIM_TIMING", settings.timing);
+  visit("B200SIM_NO_SAMPLE", settings.no_sample);
+  visit("B200SIM_COUNTERS", settings.counters);
+  visit("B200SIM_TRACE", settings.trace);
+  visit("B200SIM_JSON", settings.json);
+  visit("B200SIM_DUMP_PTX", settings.dump_ptx);
+  visit("B200SIM_PTX_FROM", settings.ptx_from);
+}
+
+void read_value(const char*, const std::string& text, std::string& value) { value = text; }
+
+template <std::unsigned_integral T>
+void read_value(const char* name, const std::string& text, T& value) {
+  constexpr uint64_t kLargest = std::numeric_limits<T>::max();
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || *end != '\0' || number > kLargest) {
+    throw Stop{kExitBadInput, fmt::format("{} is `{}`, but must be a whole number from 0 to {}", name, text, kLargest)};
+  }
+  value = static_cast<T>(number);
+}
+
+std::string as_text(const std::string& value) { return value; }
+std::string as_text(uint64_t value) { return std::to_string(value); }
+
+}  // namespace
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Settings Settings::from_environment() {
+  Settings settings;
+  for_each_variable(settings, [](const char* name, auto& value) {
+    if (const std::string text = environment_variable(name); !text.empty()) read_value(name, text, value);
+  });
+  return settings;
+}
+
+void Settings::export_to_environment() const {
+  for_each_variable(*this, [](const char* name, const auto& value) { setenv(name, as_text(value).c_str(), 1); });
+}
+
+machine::DeviceSpec Settings::device_spec() const {
+  for (machine::DeviceSpec spec : {machine::kB200, machine::kH100}) {
+    if (spec.id != device) continue;
+    if (sms > spec.sms) {
+      throw Stop{kExitBadInput, fmt::format("{} SMs were asked for, but the {} has {}", sms, device, spec.sms),
+                 fmt::format("give --sms a number from 1 to {}", spec.sms)};
+    }
+    if (sms != 0) spec.sms = sms;
+    return spec;
+  }
+  throw Stop{kExitBadInput, fmt::format("there is no device `{}`", device), "the devices are b200 and h100"};
+}
+
+}  // namespace b200sim::runtime

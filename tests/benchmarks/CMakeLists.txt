@@ -1,0 +1,12 @@
+add_subdirectory(micro)
+
+if(B200SIM_HAVE_CUDA)
+  add_executable(simulator_speed EXCLUDE_FROM_ALL simulator_speed.cpp eigen_attention.cpp)
+  target_link_libraries(simulator_speed PRIVATE b200sim_test_support Eigen3::Eigen nlohmann_json::nlohmann_json
+                                                CLI11::CLI11 Threads::Threads)
+  add_dependencies(simulator_speed b200sim b200attn_cli)
+  # The yardstick gets everything that this CPU has.
+  set_source_files_properties(eigen_attention.cpp PROPERTIES COMPILE_OPTIONS
+                              "-O3;-march=native;-ffp-contract=fast;-Wno-maybe-uninitialized")
+  set_target_properties(simulator_speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/benchmarks)
+endif()

@@ -1,0 +1,27 @@
+// corpus/READER holds the fuzzer's starting points, named good-*, and inputs that once broke the reader, named bad-*.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "tests/fuzz/targets.hpp"
+#include "tests/support/paths.hpp"
+
+namespace b200sim::fuzz {
+namespace {
+
+void replay(const std::string& reader, bool (*read)(std::string_view)) {
+  int files = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(test::source_path("tests/fuzz/corpus/" + reader))) {
+    const std::string name = entry.path().filename();
+    EXPECT_EQ(read(test::read_file(entry.path())), name.starts_with("good-")) << name;
+    ++files;
+  }
+  EXPECT_GT(files, 0);
+}
+
+TEST(Corpus, Ptx) { replay("ptx", read_ptx); }
+TEST(Corpus, Fatbin) { replay("fatbin", read_fatbin); }
+TEST(Corpus, Trace) { replay("trace", read_trace); }
+
+}  // namespace
+}  // namespace b200sim::fuzz

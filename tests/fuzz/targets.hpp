@@ -1,0 +1,14 @@
+// Each gives bytes to a reader and returns whether it accepted them. Anything but acceptance or the reader's own
+// refusal, such as a crash, a hang or another exception, is a bug.
+#pragma once
+
+#include <string_view>
+
+namespace b200sim::fuzz {
+
+/// Parses a module and decodes each of its kernels.
+bool read_ptx(std::string_view input);
+bool read_fatbin(std::string_view input);
+bool read_trace(std::string_view input);
+
+}  // namespace b200sim::fuzz

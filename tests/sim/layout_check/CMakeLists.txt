@@ -1,0 +1,2 @@
+b200sim_tests(layout_check b200sim_check)
+set_target_properties(layout_check_tests PROPERTIES UNITY_BUILD ON)

@@ -1,0 +1,78 @@
+// Plays the machine's part for the layout check, so that thousands of variations run without compiling a kernel.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/check/layout/layout_check.hpp"
+#include "sim/layout/tile_verdict.hpp"
+
+namespace b200sim::check::test {
+
+using layout::AtomOrder;
+using layout::Major;
+using layout::Swizzle;
+using layout::Tile;
+using machine::MmaOperand;
+
+/// Where a tile comes from: matrix number `tensor`, which has 1024 rows.
+struct From {
+  uint32_t tensor = 0;
+  int32_t row = 0;
+  int32_t col = 0;
+  uint32_t matrix_cols = 1024;
+};
+
+class Rig final : public machine::ClusterView {
+ public:
+  explicit Rig(uint32_t ctas = 1);
+
+  /// Copies on one barrier belong to one stage of a pipeline.
+  void load(const Tile& tile, const From& from, uint32_t barrier = 0, uint32_t cta = 0);
+  void load_box(const layout::TensorMap& map, std::array<int32_t, 5> coordinates, machine::SharedAddress to,
+                uint32_t barrier = 0);
+  void store(uint32_t start, uint32_t bytes);
+  void store_tmem(uint32_t column, uint32_t columns);
+  /// The first MMA on an accumulator overwrites it, as does the first after `restart`.
+  void mma(const MmaOperand& a, const MmaOperand& b, uint32_t d = 256);
+  void restart() { accumulating_.clear(); }
+
+  const std::vector<machine::Finding>& finish();
+  /// Each finding as "code", or "code?" for a warning.
+  std::string codes();
+
+  layout::DescriptorFormat family = layout::DescriptorFormat::tcgen05;
+
+  const machine::Launch& launch() const override { return launch_; }
+  uint64_t index() const override { return 0; }
+  machine::Dim3 block_index(uint32_t) const override { return {}; }
+  std::span<const uint8_t> shared_memory(uint32_t) const override { return {}; }
+  const machine::MbarrierState* find_mbarrier(machine::SharedAddress) const override { return nullptr; }
+  std::vector<machine::Wait> waits() const override { return {}; }
+  machine::LaneMask live_lanes(uint32_t, uint32_t) const override { return machine::kAllLanes; }
+  std::string shared_name(machine::SharedAddress address, uint32_t) const override { return std::to_string(address); }
+  machine::Location locate(const machine::Site&, std::string label) const override { return {std::move(label)}; }
+  void report(machine::Finding finding) override { findings_.push_back(std::move(finding)); }
+
+ private:
+  machine::Site site() const { return {.lanes = 1, .op = &op_}; }
+
+  machine::Kernel kernel_;
+  machine::Launch launch_;
+  machine::Slot accumulator_register_ = 0;
+  machine::Op op_;
+  std::unique_ptr<machine::Observer> check_;
+  std::map<uint32_t, bool> accumulating_;
+  std::vector<machine::Finding> findings_;
+};
+
+layout::TensorMap matrix_map(const From& from, Swizzle swizzle, uint32_t box_rows, uint32_t box_cols,
+                             uint32_t element_bytes = 2);
+
+/// The operand for one step of a tile, with any of the values changed.
+MmaOperand step_of(const Tile& tile, uint32_t step, const layout::TileValues& values = {});
+MmaOperand in_tmem(uint32_t column);
+
+}  // namespace b200sim::check::test

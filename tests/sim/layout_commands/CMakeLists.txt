@@ -1,0 +1,2 @@
+b200sim_tests(layout_commands nlohmann_json::nlohmann_json)
+add_dependencies(layout_commands_tests b200sim)

@@ -1,0 +1,7 @@
+if(NOT B200SIM_HAVE_CUDA)
+  return()
+endif()
+b200sim_test_program(layout_mistakes 100a mistakes.cu)
+target_link_libraries(layout_mistakes PRIVATE CUDA::cuda_driver)
+b200sim_tests(layout_reports)
+add_dependencies(layout_reports_tests b200sim layout_mistakes)

@@ -1,0 +1,12 @@
+if(NOT TARGET b200sim_cudart)
+  return()
+endif()
+
+b200sim_test_program(runtime_scenarios 100a programs/scenarios.cu programs/driver_scenarios.cpp)
+target_link_libraries(runtime_scenarios PRIVATE CUDA::cuda_driver)
+target_compile_options(runtime_scenarios PRIVATE $<IF:$<COMPILE_LANGUAGE:CXX>,-O0,-Xcompiler=-g1>)
+
+b200sim_tests(runtime b200sim_runtime nlohmann_json::nlohmann_json PkgConfig::Compression)
+set_target_properties(runtime_tests PROPERTIES UNITY_BUILD ON)
+target_compile_definitions(runtime_tests PRIVATE B200SIM_NVCC="${CMAKE_CUDA_COMPILER}")
+add_dependencies(runtime_tests b200sim runtime_scenarios)
