@@ -1,0 +1,297 @@
+// The general kernel: stage 18's schedule for any lengths, with grouped KV heads and a causal mask.
+//
+// It also goes further than the ladder. setmaxnreg gives the softmax warps room for all 128 scores. V arrives in two
+// boxes. The correction warps write the output, through shared memory and TMA, so softmax moves straight on. And the
+// compute pipeline runs on from one work item into the next instead of draining.
+#include "kernels/general/row_softmax.cuh"
+#include "kernels/general/schedule.cuh"
+#include "kernels/parts/accumulator.cuh"
+#include "kernels/parts/swizzled_tiles.cuh"
+
+namespace b200attn::general {
+namespace {
+
+// Sizes
+constexpr int kSlots = 4;
+constexpr int kLateColumns = 32;  // of P; PV starts without them
+constexpr int kLateSteps = kLateColumns / kStepElements;
+constexpr int kFirstCorrectionWarp = kQTiles * kWarpsPerTile;  // the softmax warps come first
+constexpr int kLoadWarp = kFirstCorrectionWarp + kWarpsPerTile;
+constexpr int kMmaWarp = kLoadWarp + 1;
+constexpr int kThreads = (kLoadWarp + 4) * kWarpSize;  // setmaxnreg takes whole warpgroups, so two warps idle
+
+// Registers for each thread
+constexpr int kSoftmaxRegisters = 192;
+constexpr int kCorrectionRegisters = 80;
+constexpr int kIssueRegisters = 48;
+static_assert(kQTiles * kSoftmaxRegisters + kCorrectionRegisters + kIssueRegisters <= 65536 / 128,
+              "the four warpgroups share 65,536 registers");
+
+// Shared memory, in bytes
+constexpr int kQOffset = 0;
+constexpr int kRingOffset = kQOffset + kQTiles * kTileBytes;
+constexpr int kOutputOffset = kRingOffset + kSlots * kTileBytes;
+constexpr int kSharedBytes = kOutputOffset + kTileBytes;
+static_assert(kSharedBytes + 2048 <= 227 * 1024, "a CTA gets 227 KiB, and the __shared__ variables take 2 of them");
+
+// Tensor memory, in columns
+constexpr int kSColumn = 0;
+constexpr int kPColumn = kSColumn + kTileColumns / 2;
+constexpr int kOColumn = kSColumn + kQTiles * kTileColumns;
+constexpr int kTmemColumns = kOColumn + kQTiles * kTileColumns;
+
+/// V in slices, as K is. Only the offsets need say so.
+constexpr OperandLayout kMnMajorSlices = {.lbo = kSliceBytes, .sbo = kAtomBytes, .swizzle = Swizzle::k128Bytes};
+
+struct Arguments {
+  CUtensorMap q_map, k_map, v_map, o_map;
+  Schedule schedule;
+  float scale;  ///< includes log2(e)
+};
+
+/// One role's way round the ring. The tokens K(0), V(0), K(1), V(1) ... take the slots in turn.
+struct RingCursor {
+  uint32_t token;
+
+  /// Waits on the next token's barrier, and returns its slot.
+  __device__ int acquire(Mbarrier (&barriers)[kSlots]) {
+    const int slot = token % kSlots;
+    tcgen05::wait(barriers[slot], token / kSlots % 2);
+    ++token;
+    return slot;
+  }
+};
+
+/// One K/V tile of one work item, as the MMA warp sees it. A Q tile with fewer K/V tiles sits the step out.
+struct Step {
+  int tile = 0;
+  int kv_tiles[kQTiles] = {};
+
+  __device__ bool includes(int q) const { return tile < kv_tiles[q]; }
+  __device__ bool finishes(int q) const { return tile == kv_tiles[q] - 1; }
+  __device__ bool exists() const { return includes(0) || includes(1); }
+};
+
+/// Writes this warp's 32 rows of O * factor to `staging`, swizzled as the tensor map expects.
+__device__ __forceinline__ void stage_output(uint32_t o, float factor, uint32_t staging) {
+  if (elect_one()) tma::wait_stores_read();  // the previous tile may still be on its way out
+  __syncwarp();
+  const int row = lane_index();
+  read_output(o, factor, [&](int chunk, uint4 bits) {
+    const int swizzled = (chunk % 8) ^ (row % kAtomRows);
+    store_shared(staging + chunk / 8 * kSliceBytes + row * 128 + swizzled * 16, bits.x, bits.y, bits.z, bits.w);
+  });
+  tma::fence_async_proxy();
+  __syncwarp();
+}
+
+/// Each warp stores its own rows, so that no warp waits for another. TMA drops those past the end of Q.
+__device__ __forceinline__ void store_output(const CUtensorMap& map, TilePosition to, uint32_t staging) {
+  if (elect_one()) {
+    for (int slice = 0; slice < kHeadDim / kAtomColumns; ++slice) {
+      tma::store(map, slice * kAtomColumns, to.row, to.head, to.batch, staging + slice * kSliceBytes);
+    }
+    tma::commit_stores();
+  }
+  __syncwarp();
+}
+
+}  // namespace
+
+extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(const __grid_constant__ Arguments args) {
+  __shared__ Mbarrier q_ready[kQTiles];        // TMA has delivered a Q tile
+  __shared__ Mbarrier q_free[kQTiles];         // its last QK has finished
+  __shared__ Mbarrier kv_ready[kSlots];        // TMA has delivered a K or V tile
+  __shared__ Mbarrier kv_free[kSlots];         // the last MMA that reads it has finished
+  __shared__ Mbarrier s_ready[kQTiles];        // QK has finished, and so has the PV before it
+  __shared__ Mbarrier factors_ready[kQTiles];  // each softmax warp has written its factors
+  __shared__ Mbarrier p_ready[kQTiles];  // each softmax warp has written the high P, each correction warp made O safe
+  __shared__ Mbarrier low_p_ready[kQTiles];  // each softmax warp has written the rest of P
+  __shared__ Mbarrier o_ready[kQTiles];      // the last PV has finished
+  // After each PV, a factor for O: the next tile's rescale, or 1 / row sum after the last.
+  __shared__ float factors[kQTiles][kTileRows];
+  __shared__ uint32_t tmem_base;
+
+  const int warp = warp_index();
+  if (threadIdx.x == 0) {
+    mbarrier::init(q_ready, 1);
+    mbarrier::init(q_free, 1);
+    mbarrier::init(kv_ready, 1);
+    mbarrier::init(kv_free, 1);
+    mbarrier::init(s_ready, 1);
+    mbarrier::init(factors_ready, kWarpsPerTile);
+    mbarrier::init(p_ready, 2 * kWarpsPerTile);
+    mbarrier::init(low_p_ready, kWarpsPerTile);
+    mbarrier::init(o_ready, 1);
+  }
+  if (warp == kLoadWarp && elect_one()) {
+    tma::prefetch_map(args.k_map);
+    tma::prefetch_map(args.q_map);
+    tma::prefetch_map(args.v_map);
+    tma::prefetch_map(args.o_map);
+  }
+  __syncwarp();
+  if (warp == kMmaWarp) tmem::allocate(tmem_base, kTmemColumns);
+  tcgen05::sync_cta();
+
+  const uint32_t q_smem = tile_memory() + kQOffset;
+  const uint32_t ring_smem = tile_memory() + kRingOffset;
+  const uint32_t output_smem = tile_memory() + kOutputOffset;
+  const uint32_t s_tmem = tmem_base + kSColumn;
+  const uint32_t p_tmem = tmem_base + kPColumn;
+  const uint32_t o_tmem = tmem_base + kOColumn;
+  const Schedule& schedule = args.schedule;
+  uint32_t item_phase = 0;
+
+  if (warp >= kLoadWarp) {
+    shrink_registers<kIssueRegisters>();
+    if (warp == kLoadWarp && elect_one()) {
+      RingCursor ring{kSlots};  // one lap ahead: on a fresh barrier, a wait for parity 1 passes at once
+      const auto load_token = [&](const CUtensorMap& map, TilePosition from) {
+        const int slot = ring.acquire(kv_free);
+        mbarrier::arrive_expecting(kv_ready[slot], kTileBytes);
+        load_slices(ring_smem + slot * kTileBytes, map, from, kv_ready[slot]);
+      };
+      for (int index = schedule.first(); schedule.has(index); index = schedule.after(index), item_phase ^= 1) {
+        const WorkItem item = schedule.item(index);
+        load_token(args.k_map, item.kv_tile(0));  // its slot is free well before Q's buffers are
+        for (int q = 0; q < kQTiles; ++q) {
+          mbarrier::wait(q_free[q], item_phase ^ 1);
+          mbarrier::arrive_expecting(q_ready[q], kTileBytes);
+          load_slices(q_smem + q * kTileBytes, args.q_map, item.q_tile(q), q_ready[q]);
+        }
+        load_token(args.v_map, item.kv_tile(0));
+#pragma unroll 1
+        for (int tile = 1; tile < item.kv_tiles(); ++tile) {
+          load_token(args.k_map, item.kv_tile(tile));
+          load_token(args.v_map, item.kv_tile(tile));
+        }
+      }
+    } else if (warp == kMmaWarp && elect_one()) {
+      RingCursor ring{0};
+      uint32_t tile_phases[kQTiles] = {};
+      const SharedDescriptor q_tiles(q_smem, kKMajor);
+      const SharedDescriptor k_slots(ring_smem, kKMajor);
+      const SharedDescriptor v_slots(ring_smem, kMnMajorSlices);
+      const auto issue_qk = [&](int q, int k, const Step& step) {
+        if (!step.includes(q)) return;
+        if (step.tile == 0) tcgen05::wait(q_ready[q], item_phase);
+        multiply_qk(s_tmem + q * kTileColumns, q_tiles + q * kTileBytes, k_slots + k * kTileBytes);
+        tcgen05::commit(s_ready[q]);
+        if (step.finishes(q)) tcgen05::commit(q_free[q]);
+      };
+      const auto issue_pv = [&](int q, int v, const Step& step) {
+        if (!step.includes(q)) return;
+        const SharedDescriptor v_tile = v_slots + v * kTileBytes;
+        tcgen05::wait(p_ready[q], tile_phases[q]);
+        multiply_pv<kLateSteps, kSteps>(o_tmem + q * kTileColumns, p_tmem + q * kTileColumns, v_tile, step.tile > 0);
+        tcgen05::wait(low_p_ready[q], tile_phases[q]);
+        multiply_pv<0, kLateSteps>(o_tmem + q * kTileColumns, p_tmem + q * kTileColumns, v_tile, true);
+        if (step.finishes(q)) tcgen05::commit(o_ready[q]);
+        tile_phases[q] ^= 1;
+      };
+      // The PVs of one step, each followed at once by the QK of the next. Either step may be empty.
+      const auto advance = [&](const Step& previous, const Step& next) {
+        const int v = previous.exists() ? ring.acquire(kv_ready) : 0;
+        issue_pv(0, v, previous);
+        const int k = next.exists() ? ring.acquire(kv_ready) : 0;
+        issue_qk(0, k, next);
+        issue_pv(1, v, previous);
+        if (previous.exists()) tcgen05::commit(kv_free[v]);
+        issue_qk(1, k, next);
+        if (next.exists()) tcgen05::commit(kv_free[k]);
+      };
+
+      Step previous;
+      for (int index = schedule.first(); schedule.has(index); index = schedule.after(index), item_phase ^= 1) {
+        const WorkItem item = schedule.item(index);
+#pragma unroll 1
+        for (Step next{0, {item.kv_tiles(0), item.kv_tiles(1)}}; next.exists(); ++next.tile) {
+          advance(previous, next);
+          previous = next;
+        }
+      }
+      advance(previous, Step{});
+    }
+  } else if (warp >= kFirstCorrectionWarp) {  // correction: a thread owns one row of both O tiles
+    shrink_registers<kCorrectionRegisters>();
+    const int first_row = warp % kWarpsPerTile * kWarpSize;
+    const uint32_t staging = output_smem + first_row / kAtomRows * kAtomBytes;
+    uint32_t tile_phases = 0;             // bit q
+    tcgen05::arrive_as_warp(p_ready[0]);  // the very first PVs find O unused
+    tcgen05::arrive_as_warp(p_ready[1]);
+    for (int index = schedule.first(); schedule.has(index); index = schedule.after(index)) {
+      const WorkItem item = schedule.item(index);
+      for (int tile = 0; tile < item.kv_tiles(); ++tile) {
+#pragma unroll 1
+        for (int q = 0; q < kQTiles; ++q) {
+          if (tile >= item.kv_tiles(q)) continue;
+          const uint32_t own = tmem::lanes_of(warp) + q * kTileColumns;
+          tcgen05::wait(factors_ready[q], tile_phases >> q & 1);
+          tile_phases ^= 1 << q;
+          const float factor = factors[q][tmem::own_row()];
+          if (tile == item.kv_tiles(q) - 1) {
+            stage_output(o_tmem + own, factor, staging);
+            store_output(args.o_map, {item.q_tile(q).row + first_row, item.head, item.batch}, staging);
+          } else if (__any_sync(kAllLanes, factor != 1)) {
+            rescale_output<16>(o_tmem + own, factor);
+          }
+          tcgen05::arrive_as_warp(p_ready[q]);  // for the next PV, of this item or the next
+        }
+      }
+    }
+    if (elect_one()) tma::wait_stores_done();
+  } else {  // softmax: a thread owns one row
+    grow_registers<kSoftmaxRegisters>();
+    const int q = warp / kWarpsPerTile;
+    const uint32_t own = tmem::lanes_of(warp) + q * kTileColumns;
+    const auto send_factor = [&](float factor) {
+      factors[q][tmem::own_row()] = factor;
+      tcgen05::arrive_as_warp(factors_ready[q]);  // also passes on the news that the latest PV has finished
+    };
+    uint32_t tile_phase = 0;
+    for (int index = schedule.first(); schedule.has(index); index = schedule.after(index), item_phase ^= 1) {
+      const WorkItem item = schedule.item(index);
+      const int visible_keys = schedule.visible_keys(item.q_tile(q).row + tmem::own_row());
+      RowSoftmax row(args.scale);
+#pragma unroll 1
+      for (int tile = 0; tile < item.kv_tiles(q); ++tile, tile_phase ^= 1) {
+        tcgen05::wait(s_ready[q], tile_phase);
+        Scores scores;
+        load_scores(s_tmem + own, scores);
+        mask_scores(scores, visible_keys - tile * kTileRows);
+        const float rescale = row.rebase(max_score(scores));
+        if (tile > 0) send_factor(rescale);
+        row.apply_shift(scores);
+        tmem::wait_loads();  // P is about to overwrite S
+        row.write_probabilities<kLateColumns, kTileColumns>(scores, p_tmem + own);
+        tmem::wait_stores();
+        tcgen05::arrive_as_warp(p_ready[q]);
+        row.write_probabilities<0, kLateColumns>(scores, p_tmem + own);
+        tmem::wait_stores();
+        tcgen05::arrive_as_warp(low_p_ready[q]);
+      }
+      tcgen05::wait(o_ready[q], item_phase);
+      send_factor(row.normalizer());
+    }
+  }
+
+  __syncwarp();
+  tcgen05::sync_cta();
+  if (warp == kMmaWarp) tmem::deallocate(tmem_base, kTmemColumns);
+}
+
+}  // namespace b200attn::general
+
+void b200attn::launch_general(const Problem& problem) {
+  using namespace general;
+  const Box load_box = {kTileRows, kAtomColumns, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B};
+  const Box store_box = {kWarpSize, kAtomColumns, CU_TENSOR_MAP_SWIZZLE_128B};
+  const Arguments args = {make_tensor_map(problem.q, load_box),
+                          make_tensor_map(problem.k, load_box),
+                          make_tensor_map(problem.v, load_box),
+                          make_tensor_map(problem.o, store_box),
+                          Schedule(problem),
+                          problem.scale * kLog2E};
+  launch_kernel(general_attention, args.schedule.ctas(), kThreads, kSharedBytes, problem.stream, args);
+}

@@ -1,0 +1,5 @@
+b200sim_library(kernel_test_support b200sim_test_support nlohmann_json::nlohmann_json)
+add_dependencies(b200sim_kernel_test_support b200attn_cli b200sim)
+target_compile_options(b200sim_kernel_test_support PRIVATE -O0)
+target_compile_definitions(b200sim_kernel_test_support PRIVATE "DEVELOPER_PROGRAMS=\"${B200SIM_DEVELOPER_TOOLS}/bin\"")
+set_source_files_properties(edited_kernel.cpp PROPERTIES COMPILE_DEFINITIONS "SUPPORT_NVCC=\"${CMAKE_CUDA_COMPILER}\"")
