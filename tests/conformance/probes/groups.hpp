@@ -1,0 +1,67 @@
+// Every group of probes. A group is recorded and checked as a whole.
+#pragma once
+
+#include <string_view>
+
+#include "tests/conformance/harness/probe.hpp"
+
+namespace b200sim::conformance {
+
+Probes integer_probes();
+Probes bit_probes();
+Probes comparison_probes();
+Probes float_probes();
+Probes approximate_probes();
+Probes conversion_probes();
+Probes blackwell_scalar_probes();
+Probes warp_probes();
+Probes atomic_probes();
+Probes tensor_map_probes();
+Probes tma_load_probes();
+Probes tma_store_probes();
+Probes copy_probes();
+Probes mbarrier_probes();
+Probes cluster_probes();
+Probes fragment_probes();
+Probes layout_probes();
+Probes accumulation_probes();
+Probes fp8_accumulation_probes();
+Probes tmem_probes();
+Probes tcgen05_mma_probes();
+Probes tcgen05_unspecified_probes();
+
+struct Group {
+  std::string_view name;
+  Probes (*probes)();
+  bool needs_b200 = false;
+};
+
+inline const std::vector<Group>& groups() {
+  static const std::vector<Group> all = {
+      {"integer", integer_probes},
+      {"bits", bit_probes},
+      {"comparison", comparison_probes},
+      {"float", float_probes},
+      {"approximate", approximate_probes},
+      {"conversion", conversion_probes},
+      {"blackwell_scalar", blackwell_scalar_probes},
+      {"warp", warp_probes},
+      {"atomics", atomic_probes},
+      {"tensor_maps", tensor_map_probes},
+      {"tma_loads", tma_load_probes},
+      {"tma_stores", tma_store_probes},
+      {"copies", copy_probes},
+      {"mbarrier", mbarrier_probes},
+      {"cluster", cluster_probes},
+      {"fragments", fragment_probes},
+      {"layouts", layout_probes},
+      {"accumulation", accumulation_probes},
+      {"fp8_accumulation", fp8_accumulation_probes},
+      {"tmem", tmem_probes, true},
+      {"tcgen05_mma", tcgen05_mma_probes, true},
+      {"tcgen05_unspecified", tcgen05_unspecified_probes, true},
+  };
+  return all;
+}
+
+}  // namespace b200sim::conformance

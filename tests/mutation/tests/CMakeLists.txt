@@ -1,0 +1,2 @@
+b200sim_tests(mutation b200sim_mutation)
+add_dependencies(mutation_tests b200mutate)
