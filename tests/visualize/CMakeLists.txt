@@ -1,0 +1,6 @@
+b200sim_tests(visualize b200sim_visualize)
+set_target_properties(visualize_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(visualize_tests b200viz)
+if(TARGET b200attn_cli)
+  add_dependencies(visualize_tests b200sim b200attn_cli)
+endif()

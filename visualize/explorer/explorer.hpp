@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace b200sim::visualize {
+
+struct ExplorerView {
+  std::string name;  ///< on its button
+  std::string svg;
+};
+
+/// One HTML file that needs no other: the layout explorer, and these figures to move between.
+std::string explorer_page(const std::string& views_heading, const std::vector<ExplorerView>& views);
+
+}  // namespace b200sim::visualize
