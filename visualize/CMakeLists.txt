@@ -8,7 +8,7 @@ configure_file(explorer/assets.hpp.in explorer_assets.hpp @ONLY)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
 add_library(b200sim_visualize STATIC ${sources})
-target_link_libraries(b200sim_visualize PUBLIC b200sim_trace fmt::fmt)
+target_link_libraries(b200sim_visualize PUBLIC b200sim_host b200sim_trace fmt::fmt)
 target_link_libraries(b200sim_visualize PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(b200sim_visualize PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Drawing takes milliseconds, so the time to compile is all that counts.

@@ -11,6 +11,8 @@
 
 #include "sim/cli/run_compile.hpp"
 #include "sim/cli/run_process.hpp"
+#include "sim/host/read_file.hpp"
+#include "sim/host/temporary_folder.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/report/journal.hpp"
 #include "sim/runtime/report/render.hpp"
@@ -21,29 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 using runtime::kExitBadInput;
 using runtime::Stop;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    for (const std::string& parent : {runtime::environment_variable("TMPDIR"), std::string("/tmp")}) {
-      if (parent.empty()) continue;
-      path_ = fs::absolute(parent) / "b200sim-XXXXXX";
-      if (mkdtemp(path_.data()) != nullptr) return;
-    }
-    throw Stop{kExitBadInput, "cannot make a temporary folder", "set TMPDIR to a folder that you can write to"};
-  }
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  std::string file(const std::string& name) const { return path_ + '/' + name; }
-
- private:
-  std::string path_;
-};
 
 /// Beside this program, in the build tree or an installation.
 std::string stand_in_folder() {
@@ -95,12 +74,12 @@ void check_outputs(const RunRequest& request) {
   if (!request.settings.json.empty()) runtime::append_to_file(request.settings.json, "");
 }
 
-Ending compile_and_run(const RunRequest& request, const TemporaryFolder& folder, const std::string& journal) {
+Ending compile_and_run(const RunRequest& request, const host::TemporaryFolder& folder, const std::string& journal) {
   runtime::Settings settings = request.settings;
   prepare_paths(settings);
   std::vector<std::string> command = request.command;
   if (const std::string source = command[0]; source.ends_with(".cu")) {
-    command[0] = folder.file("program");
+    command[0] = folder.path("program");
     const Ending built =
         run_and_wait(nvcc_command(source, command[0], settings.device_spec(), request.nvcc_flags), Output::to_stderr);
     if (built.interrupted) return built;
@@ -125,6 +104,8 @@ std::optional<Stop> attempt(const auto& step) {
     return std::nullopt;
   } catch (const Stop& thrown) {
     stop = thrown;
+  } catch (const host::NoTemporaryFolder& error) {
+    stop.message = error.what();
   } catch (const fs::filesystem_error& error) {
     stop.message = fmt::format("cannot use {}: {}", error.path1().string(), error.code().message());
   }
@@ -135,14 +116,14 @@ std::optional<Stop> attempt(const auto& step) {
 Ending run_and_report(const RunRequest& request) {
   const machine::DeviceSpec device = request.settings.device_spec();
   check_outputs(request);
-  const TemporaryFolder folder;
-  const std::string journal = folder.file("journal");
+  const host::TemporaryFolder folder;
+  const std::string journal = folder.path("journal");
   Ending ending;
   if (const auto stop = attempt([&] { ending = compile_and_run(request, folder, journal); })) {
     runtime::append_to_file(journal, journal_record(*stop));
   }
 
-  const runtime::Report report = runtime::make_report(runtime::read_file(journal).value_or(""), device);
+  const runtime::Report report = runtime::make_report(host::read_file(journal).value_or(""), device);
   if (ending.signal != 0 && !ending.interrupted) {
     runtime::print_to_stderr(fmt::format("b200sim: {} was killed by signal {} ({})\n", request.command[0],
                                          ending.signal, strsignal(ending.signal)));

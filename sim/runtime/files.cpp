@@ -1,15 +1,12 @@
 #include "sim/runtime/files.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <iterator>
 
 #include "sim/runtime/stop.hpp"
 
@@ -29,14 +26,6 @@ void put(const std::string& path, std::string_view text, int mode) {
 }
 
 }  // namespace
-
-std::optional<std::string> read_file(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return std::nullopt;
-  return std::string(std::istreambuf_iterator<char>(file), {});
-}
 
 std::string direct_path(const std::string& path) {
   char resolved[PATH_MAX];

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
 namespace b200sim::runtime {
-
-/// Nothing unless the path names a regular file that can be read.
-std::optional<std::string> read_file(const std::string& path);
 
 /// The same file without any "/../", if it exists.
 std::string direct_path(const std::string& path);

@@ -1,10 +1,10 @@
 #include "tests/support/paths.hpp"
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <stdexcept>
+
+#include "sim/host/read_file.hpp"
 
 namespace b200sim::test {
 
@@ -12,20 +12,8 @@ std::string source_path(const std::string& relative) { return B200SIM_SOURCE_DIR
 std::string build_path(const std::string& relative) { return B200SIM_BUILD_DIR "/" + relative; }
 
 std::string read_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path);
-  std::ostringstream content;
-  content << file.rdbuf();
-  return content.str();
-}
-
-ScratchFolder::ScratchFolder() : root_(std::filesystem::temp_directory_path() / "b200sim-test-XXXXXX") {
-  if (mkdtemp(root_.data()) == nullptr) throw std::runtime_error("cannot create " + root_);
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(root_, ignored);
+  if (auto content = host::read_file(path)) return std::move(*content);
+  throw std::runtime_error("cannot read " + path);
 }
 
 std::string ScratchFolder::write(const std::string& name, const std::string& content) const {

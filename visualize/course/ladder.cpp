@@ -1,6 +1,7 @@
 #include "visualize/course/ladder.hpp"
 
 #include "kernels/ladder/published.hpp"
+#include "sim/host/temporary_folder.hpp"
 #include "sim/trace/file.hpp"
 #include "visualize/course/attention.hpp"
 #include "visualize/course/ladder_tiles.hpp"
@@ -28,7 +29,7 @@ const Activity& Ladder::stage(int number, Run run) {
   Traced& traced = traces_[{number, run}];
   if (traced.activity) return *traced.activity;
 
-  const TemporaryFolder folder;
+  const host::TemporaryFolder folder;
   Words options{"--trace", folder.path("trace.json")};
   const bool two_items = run == Run::two_items;
   if (two_items) options.insert(options.end(), {"--sms", "1"});
@@ -42,7 +43,7 @@ const Activity& Ladder::stage(int number, Run run) {
 }
 
 std::vector<double> Ladder::estimates() const {
-  const TemporaryFolder folder;
+  const host::TemporaryFolder folder;
   const b200attn::published::Shape& shape = b200attn::published::kShapes[0];
   run_kernels({"--timing"}, {"bench", "--kernel", "1-" + std::to_string(kStages), "--batch",
                              std::to_string(shape.batch), "--heads", std::to_string(shape.heads), "--seq",

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "sim/host/temporary_folder.hpp"
 #include "visualize/draw/widgets.hpp"
 #include "visualize/kernel/timeline.hpp"
 #include "visualize/system/system.hpp"
@@ -195,7 +196,7 @@ std::string BarrierGraph::dot(bool with_labels) const {
 }
 
 Canvas BarrierGraph::figure(std::string title) const {
-  const TemporaryFolder folder;
+  const host::TemporaryFolder folder;
   write_text(folder.path("graph.dot"), dot(false));
   std::istringstream plain(run_program({"dot", "-Tplain", folder.path("graph.dot")}));
   std::string word;

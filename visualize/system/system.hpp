@@ -26,21 +26,7 @@ bool file_exists(const std::string& path);
 /// The folder that this program is in.
 std::string own_folder();
 
-/// A folder that lasts as long as this object.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  std::string path(const std::string& name) const { return root_ + "/" + name; }
-
- private:
-  std::string root_;
-};
-
 /// Runs a command, without a shell, and returns what it printed. Throws MissingTool, or Error if it fails.
-std::string run_program(std::vector<std::string> command);
+std::string run_program(const std::vector<std::string>& command);
 
 }  // namespace b200sim::visualize

@@ -2,9 +2,9 @@
 #include <cstring>
 #include <vector>
 
+#include "sim/host/read_file.hpp"
 #include "sim/runtime/cuda/device.hpp"
 #include "sim/runtime/cuda/launches.hpp"
-#include "sim/runtime/files.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -84,7 +84,7 @@ using namespace b200sim::runtime;
 CUresult cuModuleLoad(CUmodule* module, const char* path) {
   return driver_device_call([&] {
     require(path != nullptr);
-    const auto content = read_file(path);
+    const auto content = host::read_file(path);
     require(content.has_value(), cudaErrorFileNotFound);
     load_module(module, content->c_str(), content->size(), path);
   });

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "sim/host/read_file.hpp"
 #include "sim/ptx/errors.hpp"
 #include "sim/runtime/cuda/device.hpp"
 #include "sim/runtime/files.hpp"
@@ -17,7 +18,7 @@ std::string exchange_ptx(std::string text) {
   const Settings& settings = device().settings;
   if (settings.dump_ptx.empty() && settings.ptx_from.empty()) return text;
   const std::string name = fmt::format("/{:016x}.ptx", std::hash<std::string>{}(text));
-  if (!settings.ptx_from.empty()) text = read_file(settings.ptx_from + name).value_or(text);
+  if (!settings.ptx_from.empty()) text = host::read_file(settings.ptx_from + name).value_or(text);
   if (!settings.dump_ptx.empty()) write_file(settings.dump_ptx + name, text);
   return text;
 }

@@ -9,6 +9,7 @@
 #include <climits>
 #include <sstream>
 
+#include "sim/host/read_file.hpp"
 #include "sim/runtime/files.hpp"
 
 namespace b200sim::runtime {
@@ -59,7 +60,7 @@ bool starts_name(const std::string& line, size_t index) {
 }
 
 std::optional<Excerpt> read_excerpt(const SourceFrame& frame) {
-  std::istringstream source(read_file(frame.file).value_or(""));
+  std::istringstream source(host::read_file(frame.file).value_or(""));
   std::string line;
   for (uint32_t number = 0; number < frame.line; ++number) {
     if (!std::getline(source, line)) return std::nullopt;

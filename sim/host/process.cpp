@@ -1,18 +1,20 @@
-#include "tests/support/process.hpp"
+#include "sim/host/process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <stdexcept>
+#include <cerrno>
+#include <system_error>
 
-#include "tests/support/paths.hpp"
+#include "sim/host/read_file.hpp"
+#include "sim/host/temporary_folder.hpp"
 
-namespace b200sim::test {
+namespace b200sim::host {
 
 ProcessResult run_process(const std::vector<std::string>& command) {
-  const ScratchFolder folder;
+  const TemporaryFolder folder;
   const std::string out = folder.path("out");
   const std::string err = folder.path("err");
   posix_spawn_file_actions_t actions;
@@ -27,12 +29,14 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   arguments.push_back(nullptr);
 
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw std::runtime_error("cannot start " + command[0]);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + command[0]);
   int status = 0;
-  waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out), read_file(err)};
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out).value_or(""),
+          read_file(err).value_or("")};
 }
 
-}  // namespace b200sim::test
+}  // namespace b200sim::host

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace b200sim::host {
+
+struct ProcessResult {
+  int status = 0;  ///< the exit code, or 128 + the signal
+  std::string out;
+  std::string err;
+};
+
+/// Runs a command, found on PATH, to its end, with no shell and no input. Put `env NAME=VALUE` first to set variables.
+/// Throws std::system_error if it cannot be started.
+ProcessResult run_process(const std::vector<std::string>& command);
+
+}  // namespace b200sim::host

@@ -1,0 +1,1 @@
+b200sim_tests(host)
