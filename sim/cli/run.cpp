@@ -104,8 +104,8 @@ std::optional<Stop> attempt(const auto& step) {
     return std::nullopt;
   } catch (const Stop& thrown) {
     stop = thrown;
-  } catch (const host::NoTemporaryFolder& error) {
-    stop.message = error.what();
+  } catch (const host::NoTemporaryFolder&) {
+    stop = {kExitBadInput, host::NoTemporaryFolder::kCause, host::NoTemporaryFolder::kCure};
   } catch (const fs::filesystem_error& error) {
     stop.message = fmt::format("cannot use {}: {}", error.path1().string(), error.code().message());
   }

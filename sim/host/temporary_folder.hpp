@@ -6,7 +6,9 @@
 namespace b200sim::host {
 
 struct NoTemporaryFolder : std::runtime_error {
-  NoTemporaryFolder() : runtime_error("cannot make a temporary folder; set TMPDIR to a folder that you can write to") {}
+  static constexpr const char* kCause = "cannot make a temporary folder";
+  static constexpr const char* kCure = "set TMPDIR to a folder that you can write to";
+  NoTemporaryFolder() : runtime_error(std::string(kCause) + "; " + kCure) {}
 };
 
 /// A folder that lasts as long as this object. It is in TMPDIR or, where that cannot be used, in /tmp.
