@@ -10,4 +10,9 @@ std::string hex(uint64_t value, int digits) {
   return text;
 }
 
+std::string counted(uint64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return concat("1 ", one);
+  return many.empty() ? concat(count, " ", one, "s") : concat(count, " ", many);
+}
+
 }  // namespace b200sim::layout

@@ -11,6 +11,9 @@ namespace b200sim::layout {
 /// "0x" and at least `digits` hexadecimal digits.
 std::string hex(uint64_t value, int digits = 1);
 
+/// "1 arrival", "2 arrivals". Give `many` where the plural is not a plain "s".
+std::string counted(uint64_t count, std::string_view one, std::string_view many = {});
+
 namespace detail {
 inline void append(std::string& text, std::string_view part) { text += part; }
 void append(std::string& text, std::integral auto part) { text += std::to_string(part); }

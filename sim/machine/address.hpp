@@ -12,6 +12,8 @@ constexpr SharedAddress shared_address(uint32_t cta, uint32_t offset) { return c
 constexpr uint32_t cta_of(SharedAddress address) { return address >> 24; }
 constexpr uint32_t offset_of(SharedAddress address) { return address & 0xFFFFFF; }
 
+constexpr uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
+
 /// The first KiB of shared memory belongs to the system.
 inline constexpr uint32_t kSharedBase = 1024;
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
+
+#include "sim/machine/address.hpp"
 
 namespace b200sim::machine {
 
@@ -27,6 +30,13 @@ struct DeviceSpec {
 
   bool has_tcgen05() const { return major == 10; }
   bool has_wgmma() const { return major == 9; }
+
+  /// How many such CTAs one SM holds. `lanes` counts whole warps, and `shared_bytes` includes the system's part.
+  uint64_t ctas_that_fit(uint64_t lanes, uint64_t registers_per_thread, uint64_t shared_bytes) const {
+    return std::min({uint64_t{ctas_per_sm}, threads_per_sm / lanes,
+                     registers_per_sm / (lanes * round_up(registers_per_thread, 8)),
+                     shared_per_sm / round_up(shared_bytes, 128)});
+  }
 };
 
 inline constexpr DeviceSpec kB200{"b200", "NVIDIA B200 (simulated)", 10, 0, 148, 180ULL << 30, 132644864, 1965000};

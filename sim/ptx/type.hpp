@@ -24,8 +24,6 @@ std::string_view to_string(Type type);
 /// A predicate counts as one byte.
 uint32_t size_in_bytes(Type type);
 
-constexpr bool is_untyped(Type type) { return type >= Type::b8 && type <= Type::b128; }
-constexpr bool is_unsigned(Type type) { return type >= Type::u8 && type <= Type::u16x2; }
 constexpr bool is_signed(Type type) { return type >= Type::s8 && type <= Type::s16x2; }
 constexpr bool is_float(Type type) { return type >= Type::f16; }
 

@@ -6,16 +6,17 @@
 #include <ranges>
 #include <set>
 
+#include "sim/machine/address.hpp"
 #include "sim/timing/tools.hpp"
 
 namespace b200sim::timing {
 namespace {
 
+using machine::round_up;
+
 constexpr uint64_t kSamples = 4;
 /// A launch without loops is run whole up to this many warp instructions: a few seconds.
 constexpr uint64_t kCheapInstructions = 100'000'000;
-
-uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
 /// How many clusters run side by side on SMs of their own.
 uint64_t sm_groups(const machine::Launch& launch) {
@@ -25,15 +26,12 @@ uint64_t sm_groups(const machine::Launch& launch) {
 /// ptxas is not asked: this is what the PTX keeps alive at once, within the kernel's own limit.
 uint64_t registers_per_thread(const machine::Kernel& kernel) {
   const uint64_t live = kernel.slot_count - kernel.constants.size() - kernel.special_registers.size();
-  return round_up(std::clamp<uint64_t>(live, 16, kernel.register_limit != 0 ? kernel.register_limit : 255), 8);
+  return std::clamp<uint64_t>(live, 16, kernel.register_limit != 0 ? kernel.register_limit : 255);
 }
 
 uint32_t resident_ctas(const machine::Launch& launch, const Program& program, const Recording& recording) {
-  const machine::DeviceSpec& device = launch.device;
-  const uint64_t threads = launch.warps_per_cta() * machine::kWarpSize;
-  auto ctas = std::min<uint64_t>({device.ctas_per_sm, device.threads_per_sm / threads,
-                                  device.registers_per_sm / (threads * registers_per_thread(*launch.kernel)),
-                                  device.shared_per_sm / round_up(launch.shared_end(), 128)});
+  const uint64_t lanes = launch.warps_per_cta() * machine::kWarpSize;
+  uint64_t ctas = launch.device.ctas_that_fit(lanes, registers_per_thread(*launch.kernel), launch.shared_end());
   if (recording.tmem_columns > 0) {
     const bool relinquishes = std::ranges::any_of(program.blocks, &Block::relinquishes_permit);
     ctas = std::min<uint64_t>(ctas, relinquishes ? machine::kTmemColumns / recording.tmem_columns : 1);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "sim/layout/text.hpp"
 #include "sim/timing/source.hpp"
 #include "sim/timing/waits.hpp"
 #include "sim/trace/file.hpp"
@@ -117,9 +118,9 @@ class Summariser {
     std::string text = fmt::format("timing: `{}` takes an estimated {} on the {} (a model, not a measurement)\n",
                                    launch_.kernel->display_name, duration_text(estimate_.seconds),
                                    launch_.device.has_tcgen05() ? "B200" : "H100");
-    text += fmt::format("  launch      {} CTAs, up to {} on each of {} SMs, in {} wave{} at {:.2f} GHz\n",
-                        launch_.grid.count(), estimate_.resident, launch_.device.sms, estimate_.waves,
-                        estimate_.waves == 1 ? "" : "s", estimate_.clock_ghz);
+    text += fmt::format("  launch      {} CTAs, up to {} on each of {} SMs, in {} at {:.2f} GHz\n",
+                        launch_.grid.count(), estimate_.resident, launch_.device.sms,
+                        layout::counted(estimate_.waves, "wave"), estimate_.clock_ghz);
     if (clusters_run_ < launch_.cluster_count()) {
       text += fmt::format("  sampled     only {} of the CTAs ran, so the kernel's results were NOT computed\n",
                           clusters_run_ * launch_.cluster().count());

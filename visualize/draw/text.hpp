@@ -5,9 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/layout/text.hpp"
 #include "visualize/draw/color.hpp"
 
 namespace b200sim::visualize {
+
+using layout::counted;
 
 enum class Align { left, center, right };
 
@@ -53,8 +56,5 @@ std::string escape_markup(std::string_view text);
 
 /// "32 KiB" where that is exact, else "1000 B".
 std::string byte_count(uint64_t bytes);
-
-/// "1 copy", "2 copies"
-std::string counted(uint64_t count, std::string_view one, std::string_view many = {});
 
 }  // namespace b200sim::visualize

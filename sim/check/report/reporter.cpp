@@ -99,10 +99,6 @@ uint64_t line_key(const Site& site) {
   return key;
 }
 
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string column_range(uint32_t first, uint32_t count) {
   return count == 1 ? fmt::format("column {}", first) : fmt::format("columns {}-{}", first, first + count - 1);
 }

@@ -7,10 +7,12 @@
 
 #include "sim/check/order/access.hpp"
 #include "sim/check/report/rules.hpp"
+#include "sim/layout/text.hpp"
 #include "sim/machine/observer.hpp"
 
 namespace b200sim::check {
 
+using layout::counted;
 using machine::Finding;
 
 class Reporter {
@@ -58,8 +60,6 @@ class Reporter {
 std::string line_of(const Site& site);
 /// A hash of the whole chain of source lines behind an op.
 uint64_t line_key(const Site& site);
-/// "1 arrival", "2 arrivals"
-std::string counted(uint64_t count, std::string_view noun);
 /// "column 3", "columns 0-31"
 std::string column_range(uint32_t first, uint32_t count);
 /// "a TMA load", "an MMA"

@@ -19,8 +19,6 @@ constexpr uint64_t kMaxParameterBytes = 32764;
 constexpr uint64_t kMaxLocalBytes = 512 << 10;
 constexpr uint32_t kMaxSlots = 1 << 16;
 
-uint64_t align_up(uint64_t value, uint64_t alignment) { return (value + alignment - 1) / alignment * alignment; }
-
 /// A shared variable's name is mangled with its function's.
 std::string source_name(const std::string& symbol) {
   const std::string name = ptx::demangle(symbol);
@@ -38,7 +36,7 @@ uint32_t register_limit(const ptx::LaunchBounds& bounds, const DeviceSpec& devic
   const auto extent = bounds.required_threads ? bounds.required_threads : bounds.max_threads;
   if (!extent || bounds.min_ctas_per_sm == 0) return 0;
   // Registers belong to an SM's four quarters, so warps count in fours.
-  const uint64_t threads = align_up(uint64_t{(*extent)[0]} * (*extent)[1] * (*extent)[2] * bounds.min_ctas_per_sm, 128);
+  const uint64_t threads = round_up(uint64_t{(*extent)[0]} * (*extent)[1] * (*extent)[2] * bounds.min_ctas_per_sm, 128);
   return std::min<uint64_t>(device.registers_per_sm / threads / 8 * 8, 256);
 }
 
@@ -110,7 +108,7 @@ void KernelBuilder::lay_out_parameters() {
   uint64_t end = 0;
   for (const uint32_t id : function_.parameters) {
     const ptx::Variable& parameter = module_.variables[id];
-    addresses_[id] = align_up(end, parameter.alignment);
+    addresses_[id] = round_up(end, parameter.alignment);
     end = addresses_[id] + parameter.bytes;
     if (end > kMaxParameterBytes) {
       throw ptx::Malformed(
@@ -138,7 +136,7 @@ void KernelBuilder::lay_out_variables() {
   std::map<uint32_t, uint64_t> frames;
   uint64_t local_end = 0;
   for (const auto& [function, alignment] : frame_alignments) {
-    frames[function] = align_up(local_end, alignment);
+    frames[function] = round_up(local_end, alignment);
     local_end = frames[function] + module_.functions[function].frame_bytes;
   }
 
@@ -154,13 +152,13 @@ void KernelBuilder::lay_out_variables() {
       dynamic_alignment = std::max<uint64_t>(dynamic_alignment, variable.alignment);
       continue;
     }
-    addresses_[id] = align_up(shared_end, variable.alignment);
+    addresses_[id] = round_up(shared_end, variable.alignment);
     shared_end = addresses_[id] + variable.bytes;
     kernel_->shared_variables.push_back(
         {source_name(variable.name), static_cast<uint32_t>(addresses_[id]), static_cast<uint32_t>(variable.bytes)});
   }
   if (!dynamic_arrays.empty()) {
-    shared_end = align_up(shared_end, dynamic_alignment);
+    shared_end = round_up(shared_end, dynamic_alignment);
     for (const uint32_t id : dynamic_arrays) addresses_[id] = shared_end;
     kernel_->shared_variables.push_back(
         {source_name(module_.variables[dynamic_arrays[0]].name), static_cast<uint32_t>(shared_end), 0});

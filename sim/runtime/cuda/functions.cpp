@@ -75,22 +75,17 @@ void set_dynamic_shared_limit(Function& function, int bytes) {
   function.attributes.dynamic_shared_limit = bytes;
 }
 
-uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
-
 uint64_t shared_overhead(const machine::Kernel& kernel) {
   return kernel.static_shared_bytes + device().spec.shared_per_sm - device().spec.shared_per_cta;
 }
 
 uint64_t ctas_per_sm(const Function& function, int64_t threads, uint64_t dynamic_shared_bytes) {
-  const machine::DeviceSpec& spec = device().spec;
   const machine::Kernel& kernel = function.kernel();
   require(threads > 0);
   if (std::cmp_greater(threads, most_threads(kernel)) || dynamic_shared_bytes > dynamic_shared_limit(function))
     return 0;
-  const uint64_t lanes = round_up(threads, machine::kWarpSize);
-  return std::min({uint64_t{spec.ctas_per_sm}, spec.threads_per_sm / lanes,
-                   spec.registers_per_sm / (lanes * round_up(registers_per_thread(kernel), 8)),
-                   spec.shared_per_sm / round_up(shared_overhead(kernel) + dynamic_shared_bytes, 128)});
+  return device().spec.ctas_that_fit(machine::round_up(threads, machine::kWarpSize), registers_per_thread(kernel),
+                                     shared_overhead(kernel) + dynamic_shared_bytes);
 }
 
 /// As if any SMs could form a cluster. On a card they must share a GPC, so fewer may fit.

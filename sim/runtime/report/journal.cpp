@@ -6,11 +6,14 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "sim/layout/text.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/report/render.hpp"
 
 namespace b200sim::runtime {
 namespace {
+
+using layout::counted;
 
 using Json = nlohmann::ordered_json;
 
@@ -42,10 +45,6 @@ Json describe(const machine::Location& location, bool with_threads) {
                       {"lanes", location.lanes}});
   }
   return entry;
-}
-
-std::string counted(uint64_t count, const char* one, const char* many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
 }  // namespace
