@@ -44,8 +44,9 @@ void launch_kernel(void (*kernel)(Parameters...), int ctas, int threads, int sha
                    const Arguments&... arguments) {
   check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
              "reserving shared memory");
-  kernel<<<ctas, threads, shared_bytes, stream>>>(arguments...);
-  check_cuda(cudaGetLastError(), "launching the kernel");
+  // Not <<<>>>: its result comes from cudaGetLastError, which would also return and clear an error of the caller's.
+  const cudaLaunchConfig_t config = {dim3(ctas), dim3(threads), static_cast<size_t>(shared_bytes), stream};
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching the kernel");
 }
 #endif
 

@@ -103,6 +103,8 @@ TEST(Api, ServesACProgramOnceInstalled) {
        "-DCMAKE_PREFIX_PATH=" + folder.path("prefix"), std::string("-DCUDAToolkit_NVCC_EXECUTABLE=") + KERNELS_NVCC},
       {KERNELS_CMAKE, "--build", folder.path("build")},
       {tool("b200sim"), "run", "--strict", "--", folder.path("build/graph_replay")},
+      {tool("b200sim"), "run", "--", folder.path("build/earlier_error")},
+      {tool("b200sim"), "run", "--device", "h100", "--", folder.path("build/earlier_error")},
       {folder.path("prefix/bin/b200attn"), "--help"}};
   for (const auto& step : steps) {
     const ProcessResult result = run_process(step);

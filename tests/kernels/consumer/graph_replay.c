@@ -1,22 +1,7 @@
 /* Captures one call in a CUDA graph on a side stream, and replays it on new values. */
 #include <b200attn/b200attn.h>
-#include <cuda_runtime_api.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-enum { kRows = 9, kElements = kRows * 128, kBytes = kElements * 2 };
-
-static void require(int holds, const char* what) {
-  if (holds) return;
-  fprintf(stderr, "%s failed: %s %s\n", what, b200attn_last_error(), cudaGetErrorString(cudaGetLastError()));
-  exit(1);
-}
-
-static void* zeros(void) {
-  void* memory = NULL;
-  require(cudaMalloc(&memory, kBytes) == cudaSuccess && cudaMemset(memory, 0, kBytes) == cudaSuccess, "allocating");
-  return memory;
-}
+#include "support.h"
 
 int main(void) {
   cudaStream_t stream = NULL;
