@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+
+#include "sim/check/report/reporter.hpp"
 
 namespace b200sim::check {
 namespace {
@@ -11,9 +12,8 @@ namespace {
 class AccumulationCheck final : public machine::Observer {
  public:
   void on_cluster_begin(machine::ClusterView& view) override {
-    view_ = &view;
+    reporter_.begin_cluster(view);
     unread_.clear();
-    reported_.clear();
   }
 
   void on_mma_issue(const machine::Mma& mma) override {
@@ -51,31 +51,27 @@ class AccumulationCheck final : public machine::Observer {
   }
 
   void report_many_issuers(const machine::Mma& mma) {
-    if (!reported_.insert(mma.site.op).second) return;
-    view_->report({.kind = machine::FindingKind::tmem,
-                   .severity = mma.accumulate ? machine::Severity::error : machine::Severity::warning,
-                   .code = "many-issuers",
-                   .message = "several lanes of a warp issue the same MMA, and each one is performed",
-                   .locations = {view_->locate(mma.site, "issued again by this lane")},
-                   .advice = {"issue tcgen05.mma and tcgen05.commit from one thread, chosen with elect.sync"}});
+    const Level level = mma.accumulate ? Level::error : Level::warning;
+    reporter_.report(Code::many_issuers, level, mma.site, {}, [](Finding& finding) {
+      finding.message = "several lanes of a warp issue the same MMA, and each one is performed";
+      finding.locations[0].label = "issued again by this lane";
+      finding.advice = {"issue tcgen05.mma and tcgen05.commit from one thread, chosen with elect.sync"};
+    });
   }
 
   void report_discarded(const machine::Mma& mma, const machine::Mma& earlier) {
-    if (!reported_.insert(mma.site.op).second) return;
-    view_->report(
-        {.kind = machine::FindingKind::tmem,
-         .severity = machine::Severity::warning,
-         .code = "product-discarded",
-         .message = fmt::format("an MMA overwrites the accumulator at TMEM column {}, whose product nothing has read",
-                                mma.d.column),
-         .locations = {view_->locate(mma.site, "does not accumulate"),
-                       view_->locate(earlier.site, "its result is lost")},
-         .advice = {"enable-input-d should be false only for the very first step along K"}});
+    reporter_.report(Code::product_discarded, Level::warning, mma.site, earlier.site, [&](Finding& finding) {
+      finding.message = fmt::format(
+          "an MMA overwrites the accumulator at TMEM column {}, whose product nothing has read", mma.d.column);
+      finding.locations[0].label = "does not accumulate";
+      finding.locations[1].label = "its result is lost";
+      finding.memory = kTensorMemory;
+      finding.advice = {"enable-input-d should be false only for the very first step along K"};
+    });
   }
 
-  machine::ClusterView* view_ = nullptr;
+  Reporter reporter_;
   std::vector<machine::Mma> unread_;  // the latest MMA of each accumulator that has not been read since
-  std::set<const machine::Op*> reported_;
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include "sim/check/accumulation.hpp"
 #include "sim/check/layout/layout_check.hpp"
-#include "sim/check/report/echoes.hpp"
 #include "sim/check/sync_check.hpp"
 #include "sim/check/wgmma_registers.hpp"
 
@@ -21,8 +20,6 @@ class Checker final : public machine::Tool {
     if (auto sums = make_accumulation_check(launch)) observers.push_back(std::move(sums));
     return observers;
   }
-
-  void end_launch(const machine::Launch&, machine::LaunchResult& result) override { drop_echoes(result.findings); }
 
  private:
   Options options_;

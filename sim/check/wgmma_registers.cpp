@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+
+#include "sim/check/report/reporter.hpp"
 
 namespace b200sim::check {
 namespace {
@@ -17,8 +18,7 @@ class WgmmaRegisterCheck final : public machine::Observer {
   Interests interests() const override { return {.instructions = true}; }
 
   void on_cluster_begin(machine::ClusterView& view) override {
-    view_ = &view;
-    reported_.clear();
+    reporter_.begin_cluster(view);
     warps_.assign(launch_.cluster().count() * launch_.warps_per_cta(),
                   {.slots = std::vector<Pending>(launch_.kernel->slot_count)});
   }
@@ -72,26 +72,23 @@ class WgmmaRegisterCheck final : public machine::Observer {
   WarpState& state_of(const machine::Site& site) { return warps_[site.cta * launch_.warps_per_cta() + site.warp]; }
 
   void report(const machine::Site& site, const WarpState& warp, const Pending& pending) {
-    if (!reported_.insert(pending.wgmma).second) return;
     machine::Site issue = site;
     issue.op = pending.wgmma;
-    view_->report(
-        {.kind = machine::FindingKind::race,
-         .severity = machine::Severity::warning,
-         .code = "accumulator-in-flight",
-         .message = "a register is read while the wgmma that writes it may still be running",
-         .locations = {view_->locate(site, "reads the accumulator"), view_->locate(issue, "writes it")},
-         .notes =
-             {"the ISA leaves this undefined; at best ptxas notices, and runs every wgmma of the kernel one at a time"},
-         .advice = {pending.group > warp.committed
-                        ? "run wgmma.commit_group and wgmma.wait_group 0 first"
-                        : fmt::format("run wgmma.wait_group {} first", warp.committed - pending.group)}});
+    reporter_.report(Code::accumulator_in_flight, Level::warning, site, issue, [&](Finding& finding) {
+      finding.message = "a register is read while the wgmma that writes it may still be running";
+      finding.locations[0].label = "reads the accumulator";
+      finding.locations[1].label = "writes it";
+      finding.notes = {
+          "the ISA leaves this undefined; at best ptxas notices, and runs every wgmma of the kernel one at a time"};
+      finding.advice = {pending.group > warp.committed
+                            ? "run wgmma.commit_group and wgmma.wait_group 0 first"
+                            : fmt::format("run wgmma.wait_group {} first", warp.committed - pending.group)};
+    });
   }
 
   const machine::Launch& launch_;
-  machine::ClusterView* view_ = nullptr;
+  Reporter reporter_;
   std::vector<WarpState> warps_;
-  std::set<const machine::Op*> reported_;
 };
 
 }  // namespace

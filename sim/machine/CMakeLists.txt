@@ -1,4 +1,4 @@
-b200sim_library(machine b200sim_layout b200sim_ptx Threads::Threads)
+b200sim_library(machine b200sim_diagnostics b200sim_layout b200sim_ptx Threads::Threads)
 target_link_libraries(b200sim_machine PRIVATE Eigen3::Eigen)
 # Loops over a warp's 32 lanes must become SIMD.
 target_compile_options(b200sim_machine PRIVATE -ftree-vectorize -fno-trapping-math)

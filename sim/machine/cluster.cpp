@@ -97,12 +97,12 @@ Cluster::Outcome Cluster::run(uint64_t index) {
       outcome_.outcome = LaunchResult::Outcome::faulted;
     }
   } catch (const Fault& fault) {
-    report({.kind = fault.kind,
-            .code = fault.code,
+    report({.code = fault.code,
             .message = fault.message,
             .locations = {locate(fault.site, {})},
             .notes = fault.notes,
-            .advice = fault.advice});
+            .advice = fault.advice,
+            .stopped_kernel = true});
     outcome_.outcome = LaunchResult::Outcome::faulted;
   } catch (const ptx::Unsupported& error) {
     outcome_.outcome = LaunchResult::Outcome::unsupported;
@@ -212,7 +212,9 @@ std::string Cluster::shared_name(SharedAddress address, uint32_t element_bytes) 
 
 Location Cluster::locate(const Site& site, std::string label) const {
   Location location = machine::locate(*site.op, std::move(label));
-  location.block = ctas[site.cta].index;
+  const Dim3 block = ctas[site.cta].index;
+  location.block = {block.x, block.y, block.z};
+  location.has_threads = true;
   location.warp = site.warp;
   location.lanes = site.lanes;
   return location;
@@ -220,7 +222,7 @@ Location Cluster::locate(const Site& site, std::string label) const {
 
 void Cluster::report(Finding finding) {
   finding.kernel = launch_.kernel->display_name;
-  add_finding(outcome_.findings, std::move(finding));
+  outcome_.findings.add(std::move(finding));
 }
 
 void Cluster::print(const std::string& text) {

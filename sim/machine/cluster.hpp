@@ -56,7 +56,7 @@ class Cluster final : public ClusterView {
   struct Outcome {
     LaunchResult::Outcome outcome = LaunchResult::Outcome::finished;
     std::string refusal;
-    std::vector<Finding> findings;
+    FindingList findings;
     std::string output;
     uint64_t instructions = 0;
   };

@@ -14,7 +14,7 @@ struct WaitGroup {
 };
 
 struct OwnCause {
-  const char* code;
+  Code code;
   const char* advice;
 };
 
@@ -22,18 +22,18 @@ struct OwnCause {
 std::optional<OwnCause> own_cause(const Wait& wait, const std::vector<Wait>& waits) {
   if (wait.kind == Wait::Kind::registers) {
     return OwnCause{
-        "register-budget",
+        Code::register_budget,
         "the warpgroups' counts may add up to no more than they did at launch; lower one with setmaxnreg.dec"};
   }
   if (wait.kind == Wait::Kind::tmem_columns)
-    return OwnCause{"tmem-full", "free columns first, or make one allocation and divide it"};
+    return OwnCause{Code::tmem_full, "free columns first, or make one allocation and divide it"};
   const bool others_wait_too = std::ranges::any_of(waits, [&](const Wait& other) {
     return other.kind != Wait::Kind::convergence && other.site.cta == wait.site.cta &&
            other.site.warp == wait.site.warp;
   });
   if (wait.kind != Wait::Kind::convergence || others_wait_too) return std::nullopt;
   return OwnCause{
-      "divergent-warp",
+      Code::divergent_warp,
       "every lane must reach a warp-wide instruction: make the branch around it uniform, with a vote if need be"};
 }
 
@@ -126,7 +126,7 @@ std::string state_of(const Cluster& cluster, const Wait& wait) {
 }  // namespace
 
 Finding describe_deadlock(const Cluster& cluster) {
-  Finding finding{.kind = FindingKind::deadlock, .code = "deadlock"};
+  Finding finding{.code = Code::deadlock, .stopped_kernel = true};
   const std::vector<Wait> waits = cluster.waits();
   const std::vector<WaitGroup> groups = group_waits(waits);
   const std::optional<OwnCause> cause = own_cause(groups.at(0).wait, waits);

@@ -31,7 +31,4 @@ struct each_lane {
   constexpr bool operator==(const each_lane&) const = default;
 };
 
-/// The set bits, as "0-3, 7".
-std::string describe_bits(uint64_t bits);
-
 }  // namespace b200sim::machine

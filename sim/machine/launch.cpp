@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cfenv>
 #include <chrono>
@@ -52,7 +53,7 @@ class Dispatcher {
     waiting_[position] = std::move(outcome);
     while (result_.outcome == LaunchResult::Outcome::finished && waiting_.contains(merged_)) {
       Cluster::Outcome next = std::move(waiting_.extract(merged_++).mapped());
-      for (Finding& finding : next.findings) add_finding(result_.findings, std::move(finding));
+      for (const Finding& finding : next.findings) result_.findings.add(finding);
       result_.output += next.output;
       result_.warp_instructions += next.instructions;
       result_.outcome = next.outcome;
@@ -91,11 +92,16 @@ void run_clusters(const Launch& launch, std::span<Tool* const> tools, Dispatcher
 
 }  // namespace
 
+diagnostics::CudaError cuda_error(const LaunchResult& result) {
+  const auto stop = std::ranges::find_if(result.findings, &Finding::stopped_kernel);
+  return stop == result.findings.end() ? diagnostics::CudaError::launch_failure : info(stop->code).cuda_error;
+}
+
 LaunchResult run(const Launch& launch, std::span<Tool* const> tools) {
   LaunchResult result;
   if (std::optional<Finding> problem = find_launch_problem(launch)) {
     result.outcome = LaunchResult::Outcome::refused;
-    result.findings.push_back(std::move(*problem));
+    result.findings.add(std::move(*problem));
     return result;
   }
   if (launch.grid.count() > kMaxWarpsInGrid / launch.warps_per_cta()) {

@@ -57,8 +57,8 @@ struct LaunchResult {
   };
   Outcome outcome = Outcome::finished;
   std::string refusal;
-  std::vector<Finding> findings;
-  std::string output;  ///< device printf, in cluster order
+  FindingList findings;  ///< as the checks made them; diagnostics::triage decides what is shown
+  std::string output;    ///< device printf, in cluster order
   uint64_t warp_instructions = 0;
   double host_seconds = 0;
   bool sampled = false;  ///< some clusters were skipped, so the kernel's results were not computed
@@ -68,6 +68,9 @@ struct LaunchResult {
   std::string summary;                               ///< for people
   std::map<std::string, std::string> json_sections;  ///< key and JSON text, for the launch's entry in the report
 };
+
+/// What a card returns for a launch that was refused or faulted.
+diagnostics::CudaError cuda_error(const LaunchResult& result);
 
 /// Runs a kernel to its end. One seed gives one result at any number of jobs.
 LaunchResult run(const Launch& launch, std::span<Tool* const> tools = {});

@@ -9,8 +9,8 @@ namespace {
 
 Dim3 as_dim3(const ptx::Extent& extent) { return {extent[0], extent[1], extent[2]}; }
 
-Finding launch_problem(std::string code, std::string message, std::vector<std::string> advice = {}) {
-  return {.code = std::move(code), .message = std::move(message), .advice = std::move(advice)};
+Finding launch_problem(Code code, std::string message, std::vector<std::string> advice = {}) {
+  return {.code = code, .message = std::move(message), .advice = std::move(advice)};
 }
 
 std::optional<Finding> shape_problem(const Launch& launch) {
@@ -19,21 +19,23 @@ std::optional<Finding> shape_problem(const Launch& launch) {
   const ptx::LaunchBounds& bounds = launch.kernel->bounds;
   if (grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.x > INT32_MAX || grid.y > 65535 || grid.z > 65535) {
     return launch_problem(
-        "grid-size", fmt::format("the grid is {}; x must be 1 to 2147483647, and y and z 1 to 65535", to_string(grid)));
+        Code::grid_size,
+        fmt::format("the grid is {}; x must be 1 to 2147483647, and y and z 1 to 65535", to_string(grid)));
   }
   if (block.x > 1024 || block.y > 1024 || block.z > 64 || block.count() == 0 ||
       block.count() > launch.device.threads_per_cta) {
-    return launch_problem("block-size", fmt::format("the block is {}; it must have 1 to {} threads, at most 64 along z",
-                                                    to_string(block), launch.device.threads_per_cta));
+    return launch_problem(Code::block_size,
+                          fmt::format("the block is {}; it must have 1 to {} threads, at most 64 along z",
+                                      to_string(block), launch.device.threads_per_cta));
   }
   if (bounds.max_threads && block.count() > as_dim3(*bounds.max_threads).count()) {
-    return launch_problem("block-size",
+    return launch_problem(Code::block_size,
                           fmt::format("the block has {} threads, but the kernel's __launch_bounds__ allow {}",
                                       block.count(), as_dim3(*bounds.max_threads).count()));
   }
   if (bounds.required_threads && block != as_dim3(*bounds.required_threads)) {
-    return launch_problem("block-size", fmt::format("the block is {}, but the kernel requires {}", to_string(block),
-                                                    to_string(as_dim3(*bounds.required_threads))));
+    return launch_problem(Code::block_size, fmt::format("the block is {}, but the kernel requires {}", to_string(block),
+                                                        to_string(as_dim3(*bounds.required_threads))));
   }
   return std::nullopt;
 }
@@ -44,7 +46,7 @@ std::optional<Finding> shared_memory_problem(const Launch& launch) {
   const uint64_t dynamic = launch.dynamic_shared_bytes;
   if (dynamic > device.shared_per_cta - fixed) {
     Finding finding = launch_problem(
-        "shared-memory",
+        Code::shared_memory,
         fmt::format("the launch needs {} static + {} dynamic bytes of shared memory; a CTA can have {} in all", fixed,
                     dynamic, device.shared_per_cta));
     for (const Kernel::Region& variable : launch.kernel->shared_variables) {
@@ -58,7 +60,7 @@ std::optional<Finding> shared_memory_problem(const Launch& launch) {
                                                                 std::min(fixed, device.shared_without_opt_in));
   if (dynamic > allowed) {
     return launch_problem(
-        "shared-memory",
+        Code::shared_memory,
         fmt::format("the launch asks for {} bytes of dynamic shared memory, but the kernel's limit is {}", dynamic,
                     allowed),
         {fmt::format("call cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {}) first",
@@ -71,13 +73,13 @@ std::optional<Finding> cluster_problem(const Launch& launch) {
   const ptx::LaunchBounds& bounds = launch.kernel->bounds;
   const Dim3 cluster = launch.cluster();
   const auto problem = [&](const std::string& why) {
-    return launch_problem("cluster-size", fmt::format("the cluster is {}, but {}", to_string(cluster), why));
+    return launch_problem(Code::cluster_size, fmt::format("the cluster is {}, but {}", to_string(cluster), why));
   };
   if (bounds.required_cluster && cluster != as_dim3(*bounds.required_cluster)) {
     return problem("the kernel's __cluster_dims__ are " + to_string(as_dim3(*bounds.required_cluster)));
   }
   if (bounds.explicit_cluster && !bounds.required_cluster && !launch.requested_cluster) {
-    return launch_problem("cluster-size", "the kernel must be launched with a cluster dimension attribute");
+    return launch_problem(Code::cluster_size, "the kernel must be launched with a cluster dimension attribute");
   }
   uint32_t limit = launch.allow_large_cluster ? launch.device.cluster_ctas : launch.device.portable_cluster_ctas;
   if (bounds.max_cluster_ctas != 0) limit = std::min(limit, bounds.max_cluster_ctas);
@@ -105,6 +107,7 @@ std::optional<Finding> find_launch_problem(const Launch& launch) {
   for (const auto rule : {shape_problem, shared_memory_problem, cluster_problem}) {
     if (std::optional<Finding> finding = rule(launch)) {
       finding->kernel = launch.kernel->display_name;
+      finding->stopped_kernel = true;
       finding->locations.push_back(locate(launch.kernel->ops.front(), "this kernel was not launched"));
       return finding;
     }

@@ -18,8 +18,7 @@ MbarrierState& mbarrier_at(Cluster& cluster, const Site& site, SharedAddress add
   if (found != cluster.mbarriers.end()) return found->second;
   check_mbarrier_address(cluster, site, address);
   throw Fault{site,
-              FindingKind::barrier,
-              "mbarrier-not-initialized",
+              Code::mbarrier_not_initialized,
               fmt::format("`{}` is used as an mbarrier, but has not been initialised", cluster.shared_name(address, 8)),
               {},
               {"run mbarrier.init on it first, then synchronise every thread that will use it"}};
@@ -32,8 +31,7 @@ MbarrierState update_mbarrier(Cluster& cluster, MbarrierUpdate update) {
   if (std::cmp_greater(update.arrivals, state.pending)) {
     throw Fault{
         update.site,
-        FindingKind::barrier,
-        "mbarrier-overrun",
+        Code::mbarrier_overrun,
         fmt::format("`{}` gets more arrivals in one phase than the {} that it was initialised for",
                     cluster.shared_name(update.address, 8), state.expected),
         {fmt::format("phase {} had {} arrivals and {} bytes still to come when these {} arrived", state.phase,
@@ -44,7 +42,7 @@ MbarrierState update_mbarrier(Cluster& cluster, MbarrierUpdate update) {
          "every thread that executes an arrive counts: if one is meant to, elect it"}};
   }
   if (std::abs(pending_bytes) > kMaxMbarrierCount) {
-    throw Fault{update.site, FindingKind::barrier, "mbarrier-range",
+    throw Fault{update.site, Code::mbarrier_range,
                 fmt::format("the byte count of `{}` reaches {}; it must stay within {} either way",
                             cluster.shared_name(update.address, 8), pending_bytes, kMaxMbarrierCount)};
   }

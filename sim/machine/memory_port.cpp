@@ -6,7 +6,7 @@ namespace b200sim::machine {
 namespace {
 
 [[noreturn]] void out_of_bounds(const Site& site, std::string message, std::vector<std::string> notes = {}) {
-  throw Fault{site, FindingKind::bounds, "out-of-bounds", std::move(message), std::move(notes)};
+  throw Fault{site, Code::out_of_bounds, std::move(message), std::move(notes)};
 }
 
 [[noreturn]] void outside_shared(const Cluster& cluster, const Site& site, SharedAddress address, uint64_t bytes,
@@ -99,7 +99,7 @@ uint8_t* global_bytes(Cluster& cluster, const Site& site, uint64_t address, uint
 
 void require_alignment(const Site& site, uint64_t address, uint32_t alignment, std::string_view what) {
   if (const uint64_t excess = address & (alignment - 1); excess != 0) [[unlikely]] {
-    throw Fault{site, FindingKind::bounds, "misaligned",
+    throw Fault{site, Code::misaligned,
                 fmt::format("{} must be aligned to {} bytes, but its address is {} past a multiple of that", what,
                             alignment, excess)};
   }
@@ -107,9 +107,11 @@ void require_alignment(const Site& site, uint64_t address, uint32_t alignment, s
 
 SharedAddress to_shared_address(const Site& site, const AccessMode& mode, uint64_t address) {
   if (mode.space == ptx::Space::generic && !in_window(address, kSharedWindow)) {
-    throw Fault{site,         FindingKind::bounds,
-                "not-shared", "a generic address that must be in shared memory is not",
-                {},           {"an address from __cvta_generic_to_shared needs `.shared::cta` on the instruction"}};
+    throw Fault{site,
+                Code::not_shared,
+                "a generic address that must be in shared memory is not",
+                {},
+                {"an address from __cvta_generic_to_shared needs `.shared::cta` on the instruction"}};
   }
   constexpr uint32_t kMostCtas = 16;
   // `.shared::cta` reaches the thread's own CTA whichever rank the address carries.

@@ -119,9 +119,8 @@ void warn_of_lanes_outside_mask(Warp& warp, const Op& op, LaneMask lanes) {
   if (outside == 0) return;
   Cluster& cluster = cluster_of(warp);
   cluster.report(
-      {.kind = FindingKind::barrier,
-       .severity = Severity::warning,
-       .code = "outside-member-mask",
+      {.code = Code::outside_member_mask,
+       .level = Level::warning,
        .message = fmt::format(
            "lane {} executes `{}` with the mask {:#010x}, which leaves it out; the ISA leaves that undefined",
            first_lane(outside), op.instruction->opcode, masks[first_lane(outside)]),
@@ -188,7 +187,7 @@ uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t bud
 }
 
 [[noreturn]] void stop_at_limit(const Warp& warp, LaneMask lanes) {
-  Fault fault{warp.site(ops_of(warp)[warp.pc[first_lane(lanes)]], lanes), FindingKind::deadlock, "instruction-limit",
+  Fault fault{warp.site(ops_of(warp)[warp.pc[first_lane(lanes)]], lanes), Code::instruction_limit,
               fmt::format("a CTA was still running after {} warp instructions; this loop may never end",
                           cluster_of(warp).launch().options.instruction_limit)};
   if (warp.polled) {

@@ -151,11 +151,7 @@ class Explainer {
 }  // namespace
 
 void explain_deadlock(Finding& finding, const Mbarriers& mbarriers, const Ordering& order, const Reporter& reporter) {
-  if (finding.code != "deadlock") return;  // the machine has found the cause
-  if (!reporter.origin().empty()) {
-    finding.notes.push_back(fmt::format("this probably follows from the {} error: mend that first", reporter.origin()));
-    return;
-  }
+  if (finding.code != Code::deadlock) return;  // the machine has found the cause
   const Explainer explainer(order, reporter);
   std::map<SharedAddress, Stall> stalls;
   for (const Wait& wait : explainer.waits()) {

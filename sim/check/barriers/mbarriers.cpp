@@ -43,7 +43,7 @@ void Mbarriers::init(const Site& site, SharedAddress address, uint32_t count) {
   Mbarrier& barrier = found->second;
   const bool was_used = barrier.phase != 0 || !barrier.shares(0).empty();
   if (barrier.is_live && was_used && !check_idle(barrier, site, "mbarrier.init")) {
-    reporter_.report(rule::kLiveMbarrier, Level::warning, site, barrier.init.site, [&](Finding& finding) {
+    reporter_.report(Code::live_mbarrier, Level::warning, site, barrier.init.site, [&](Finding& finding) {
       finding.message = fmt::format("{} is initialised again while it is live", reporter_.barrier_name(address));
       finding.locations[0].label = "initialised again";
       finding.locations[1].label = "first initialised here";
@@ -83,7 +83,7 @@ bool Mbarriers::check_idle(const Mbarrier& barrier, const Site& site, std::strin
     if (barrier.copies_in_flight != 0 && share.copied_bytes != 0 && !clock.knows(share.known_by)) user = share.site;
   }
   if (user.op == nullptr) return false;
-  reporter_.report(rule::kMbarrierInUse, Level::error, site, user, [&](Finding& finding) {
+  reporter_.report(Code::mbarrier_in_use, Level::error, site, user, [&](Finding& finding) {
     finding.message =
         fmt::format("{} runs on {} while it may still be in use", instruction, reporter_.barrier_name(barrier.address));
     finding.locations[0].label = "the barrier's life ends here";
@@ -108,7 +108,7 @@ void Mbarriers::check_init(const Mbarrier& barrier, const Access& use) {
   const Access& init = barrier.init;
   const bool is_remote = init.site.cta != use.site.cta;
   const auto report = [&](Level level, std::string_view fault, std::string_view advice) {
-    reporter_.report(rule::kInitNotOrdered, level, use.site, init.site, [&](Finding& finding) {
+    reporter_.report(Code::init_not_ordered, level, use.site, init.site, [&](Finding& finding) {
       finding.message = fmt::format("{} uses {}, but {}", reporter_.warp_name(use.site),
                                     reporter_.barrier_name(barrier.address), fault);
       finding.locations[0].label = "used here";
@@ -130,7 +130,7 @@ void Mbarriers::check_previous_phase(Mbarrier& barrier, const Site& site, const 
   if (barrier.phase == 0 || knows_end(clock, barrier, barrier.phase - 1)) return;
   const Mbarrier::Phase& previous = barrier.shares(barrier.phase - 1);
   const auto unknown = std::ranges::find_if(previous, [&](const auto& share) { return !clock.knows(share.known_by); });
-  reporter_.report(rule::kEarlyArrival, Level::warning, site, unknown->site, [&](Finding& finding) {
+  reporter_.report(Code::early_arrival, Level::warning, site, unknown->site, [&](Finding& finding) {
     const uint64_t phase = barrier.phase;
     finding.message = fmt::format("{} in phase {} of {} could as well have been counted in phase {}", what, phase,
                                   reporter_.barrier_name(barrier.address), phase - 1);
@@ -144,7 +144,7 @@ void Mbarriers::check_previous_phase(Mbarrier& barrier, const Site& site, const 
 
 void Mbarriers::check_scope(const Mbarrier& barrier, const Site& site, machine::Scope scope, const Site& other) {
   if (scope != machine::Scope::cta) return;
-  reporter_.report(rule::kNarrowScope, Level::strict, site, other, [&](Finding& finding) {
+  reporter_.report(Code::narrow_scope, Level::strict, site, other, [&](Finding& finding) {
     finding.message =
         fmt::format("{} links two CTAs, but is used with CTA scope", reporter_.barrier_name(barrier.address));
     finding.locations[0].label = "the scope is .cta";
@@ -219,14 +219,14 @@ void Mbarriers::report_too_few_bytes(const Mbarrier& barrier) {
     expected += share.expected_bytes;
     copied += share.copied_bytes;
   }
-  reporter_.report(rule::kTooFewBytes, Level::error, promise, copy, [&](Finding& finding) {
+  reporter_.report(Code::too_few_bytes, Level::error, promise, copy, [&](Finding& finding) {
     finding.message = fmt::format("phase {} of {} expects {} bytes, but its copies bring {}: it ends before they land",
                                   barrier.phase, reporter_.barrier_name(barrier.address), expected, copied);
     finding.locations[0].label = expected == 0 ? "the phase ends here" : "bytes are promised here";
     if (copy.op != nullptr) finding.locations[1].label = "a copy of that phase";
     finding.notes = {describe_bytes(barrier.shares(barrier.phase), reporter_)};
     finding.advice = {fmt::format("expect all {} bytes before the phase's last arrival", copied)};
-    finding.facts = {{"expected_bytes", std::to_string(expected)}, {"copied_bytes", std::to_string(copied)}};
+    finding.facts = {{"expected_bytes", expected}, {"copied_bytes", copied}};
   });
 }
 
@@ -245,7 +245,7 @@ void Mbarriers::check_waiters(const Mbarrier& barrier) {
   }
   if (late == nullptr) return;
   const Level level = some_wait_holds_it_back ? Level::warning : Level::error;
-  reporter_.report(rule::kPhaseOverrun, level, late->wait, last_update_, [&](Finding& finding) {
+  reporter_.report(Code::phase_overrun, level, late->wait, last_update_, [&](Finding& finding) {
     finding.message = fmt::format("{} can run two phases ahead of {}, which would then miss its phase",
                                   reporter_.barrier_name(barrier.address), reporter_.warp_name(late->wait));
     finding.locations[0].label = fmt::format("waits for parity {}", late->parity);
@@ -266,7 +266,7 @@ void Mbarriers::wait_succeeded(const machine::MbarrierWait& wait) {
     const bool others_followed = barrier->phases_waited_for.value_or(0) + 1 >= seen;
     const Site& ender = barrier->shares(seen - 2).back().site;
     reporter_.report(
-        rule::kPhaseSkipped, others_followed ? Level::warning : Level::error, wait.site, ender, [&](Finding& finding) {
+        Code::phase_skipped, others_followed ? Level::warning : Level::error, wait.site, ender, [&](Finding& finding) {
           finding.message =
               fmt::format("{} waits for phase {} of {} without knowing that phase {} has ended",
                           reporter_.warp_name(wait.site), seen - 1, reporter_.barrier_name(wait.address), seen - 2);

@@ -28,7 +28,7 @@ void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& ar
   const Site& site = arrival.access.site;
   if (!barrier.arrivals.empty() && barrier.arrivals.front().threads != arrival.threads) {
     const Arrival& first = barrier.arrivals.front();
-    reporter_.report(rule::kThreadCountMismatch, Level::error, site, first.access.site, [&](Finding& finding) {
+    reporter_.report(Code::thread_count_mismatch, Level::error, site, first.access.site, [&](Finding& finding) {
       const auto count = [](uint32_t threads) { return threads == 0 ? "the whole CTA" : counted(threads, "thread"); };
       finding.message =
           fmt::format("barrier {} is used for {} and for {} at once", id, count(first.threads), count(arrival.threads));
@@ -40,7 +40,7 @@ void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& ar
   if (barrier.previous.empty() || (arrival.threads == 0 && barrier.previous.front().threads == 0)) return;
   for (const Arrival& earlier : barrier.previous) {
     if (order_.issued_before(earlier.access, arrival.access.warp)) continue;
-    reporter_.report(rule::kBarrierIdShared, Level::error, site, earlier.access.site, [&](Finding& finding) {
+    reporter_.report(Code::barrier_id_shared, Level::error, site, earlier.access.site, [&](Finding& finding) {
       finding.message = fmt::format("{} can arrive at barrier {} in the place of {}", reporter_.warp_name(site), id,
                                     reporter_.warp_name(earlier.access.site));
       finding.locations[0].label = "nothing orders this after the barrier's previous use";

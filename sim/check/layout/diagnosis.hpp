@@ -10,6 +10,9 @@
 
 namespace b200sim::check::operands {
 
+using diagnostics::Code;
+using diagnostics::Level;
+
 /// One MMA of an accumulation. Side 0 is A and side 1 is B.
 struct Step {
   std::array<Reading, 2> sides;
@@ -46,12 +49,12 @@ struct Subject {
 };
 
 struct Diagnosis {
-  std::string code;
+  Code code;
   std::string message;
   std::optional<MmaOperand> wanted;  ///< the operand as it should have been
   std::vector<std::string> notes;
   std::vector<std::string> advice;
-  machine::Severity severity = machine::Severity::error;
+  Level level = Level::error;
   /// A shared address. The diagnosis holds only if nothing reads it before it is overwritten or the kernel ends.
   std::optional<uint32_t> unless_read;
   /// Only a read by the subject's own accumulation counts: another tile of Q may well read all of K.

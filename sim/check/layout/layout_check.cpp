@@ -177,9 +177,8 @@ class LayoutCheck final : public machine::Observer {
                         (type == layout::ElementType::bf16 && mapped == "FLOAT16");
     if (!differ) return;
     reporter_->report(
-        {.kind = machine::FindingKind::layout,
-         .severity = machine::Severity::warning,
-         .code = "type-mismatch",
+        {.code = Code::type_mismatch,
+         .level = Level::warning,
          .message = fmt::format("an MMA reads as {} a tile whose tensor map says {}", to_string(type), mapped),
          .locations = {view_->locate(mma.site, "this MMA reads it"), view_->locate(copy.event.site, "copied here")},
          .advice = {"a copy converts nothing, so one of the two is wrong: in an instruction descriptor, f16 is 0 and "

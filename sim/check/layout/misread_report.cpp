@@ -26,7 +26,7 @@ class Evidence {
     const uint32_t last = first + layout::kMmaKBytes / 4 - 1;
     finding_.notes.push_back(fmt::format("A: TMEM columns {}-{}, {} x {} {}", first, last, subject_.operand().rows,
                                          k_extent(subject_.operand()), to_string(subject_.operand().type)));
-    finding_.facts["tmem_column"] = std::to_string(first);
+    finding_.facts["tmem_column"] = first;
     const bool ends_in_accumulator = memory_.tmem(last).holds == TmemColumn::Holds::accumulator;
     const TmemColumn& column = memory_.tmem(ends_in_accumulator ? last : first);
     if (column.holds == TmemColumn::Holds::unknown) return;
@@ -40,7 +40,7 @@ class Evidence {
     finding_.facts["fetched"] = elements_of(operand);
     uint32_t telling_address = subject_.reading().halves[0];
     if (wanted) {
-      finding_.facts["wanted_descriptor"] = fmt::format("{:#018x}", layout::encode(wanted->descriptor, mma_.family));
+      finding_.facts["wanted_descriptor"] = diagnostics::Bits{layout::encode(wanted->descriptor, mma_.family)};
       finding_.facts["wanted_major"] = major_name(wanted->major);
       finding_.facts["wanted"] = elements_of(*wanted);
       telling_address = add_first_difference(*wanted);
@@ -81,19 +81,16 @@ class Evidence {
   }
 
   /// In the order of the chunks of the operand as issued.
-  std::string elements_of(const MmaOperand& operand) const {
-    std::string text;
+  diagnostics::TensorElements elements_of(const MmaOperand& operand) const {
+    diagnostics::TensorElements elements;
     machine::for_each_chunk(subject_.operand(), [&](uint32_t, uint32_t mn, uint32_t k) {
       const uint32_t address = address_in(operand, mn, k);
-      if (!text.empty()) text += ' ';
-      if (memory_.at(address).origin != Origin::tensor) {
-        text += '-';
-        return;
-      }
+      auto& element = elements.emplace_back();
+      if (memory_.at(address).origin != Origin::tensor) return;
       const auto [row, column] = element_at(address);
-      text += fmt::format("{},{}", row, column);
+      element = {row, column};
     });
-    return text;
+    return elements;
   }
 
   void add_descriptor() {
@@ -107,8 +104,8 @@ class Evidence {
                     d.start, place(d.start), d.lbo, mark(layout::uses_lbo(d.swizzle, o.major, bytes, o.rows)), d.sbo,
                     mark(layout::uses_sbo(d.swizzle, o.major, bytes, o.rows)), to_string(d.swizzle),
                     d.base_offset == 0 ? "" : fmt::format(", base offset {}", d.base_offset)));
-    finding_.facts["descriptor"] = fmt::format("{:#018x}", o.descriptor_bits);
-    finding_.facts["format"] = to_string(mma_.family);
+    finding_.facts["descriptor"] = diagnostics::Bits{o.descriptor_bits};
+    finding_.facts["format"] = std::string(to_string(mma_.family));
   }
 
   std::string element_name(uint32_t mn, uint32_t k) const {
@@ -125,8 +122,8 @@ class Evidence {
         finding_.notes.push_back(fmt::format("the first element misread is {}:\nwanted   {}, at {}\nfetched  {}, at {}",
                                              element_name(mn, k), content_at(right, right), place(right),
                                              content_at(fetched, right), place(fetched)));
-        finding_.facts["wanted_address"] = std::to_string(right);
-        finding_.facts["fetched_address"] = std::to_string(fetched);
+        finding_.facts["wanted_address"] = right;
+        finding_.facts["fetched_address"] = fetched;
         return right;
       }
     }
@@ -147,7 +144,7 @@ class Evidence {
         finding_.notes.push_back(
             fmt::format("the first element misread is {}:\nwanted   row {}, column {}\nfetched  {}, at {}",
                         element_name(mn, k), right.first, right.second, content_at(fetched, corner), place(fetched)));
-        finding_.facts["fetched_address"] = std::to_string(fetched);
+        finding_.facts["fetched_address"] = fetched;
         return;
       }
     }
@@ -166,10 +163,10 @@ class Evidence {
         fmt::format("the copy put box {} at coordinates {} into {}:\n{} rows of {} bytes, swizzle {}",
                     listed(map.box, map.rank), listed(copy.event.coordinates, map.rank), place(copy.start()),
                     copy.event.rows, copy.event.row_bytes, to_string(map.swizzle)));
-    finding_.facts["copy_start"] = std::to_string(copy.start());
-    finding_.facts["copy_swizzle"] = std::to_string(layout::swizzle_bytes(map.swizzle));
-    finding_.facts["copy_rows"] = std::to_string(copy.event.rows);
-    finding_.facts["copy_row_bytes"] = std::to_string(copy.event.row_bytes);
+    finding_.facts["copy_start"] = copy.start();
+    finding_.facts["copy_swizzle"] = layout::swizzle_bytes(map.swizzle);
+    finding_.facts["copy_rows"] = copy.event.rows;
+    finding_.facts["copy_row_bytes"] = copy.event.row_bytes;
   }
 
   const machine::ClusterView& view_;
@@ -185,16 +182,15 @@ class Evidence {
 Finding make_finding(const machine::ClusterView& view, const machine::Mma& mma, uint32_t cta, const Subject& subject,
                      Diagnosis diagnosis) {
   const MmaOperand& operand = subject.operand();
-  Finding finding{.kind = machine::FindingKind::layout,
-                  .severity = diagnosis.severity,
-                  .code = std::move(diagnosis.code),
+  Finding finding{.code = diagnosis.code,
+                  .level = diagnosis.level,
                   .message = std::move(diagnosis.message),
                   .locations = {view.locate(mma.site, fmt::format("this MMA reads {}", subject.name()))},
                   .advice = std::move(diagnosis.advice),
                   .facts = {{"operand", std::string(1, subject.name())},
                             {"major", Evidence::major_name(operand.major)},
-                            {"element_bytes", std::to_string(layout::element_bytes(operand.type))},
-                            {"rows", std::to_string(operand.rows)}}};
+                            {"element_bytes", layout::element_bytes(operand.type)},
+                            {"rows", operand.rows}}};
   Evidence evidence(view, mma, cta, subject, finding);
   if (operand.home == MmaOperand::Home::tmem) {
     evidence.add_for_tmem();
@@ -208,9 +204,8 @@ Finding make_finding(const machine::ClusterView& view, const machine::Mma& mma, 
 Finding misaligned_copy(const machine::ClusterView& view, const machine::BulkCopy& copy) {
   const uint32_t start = machine::offset_of(copy.shared);
   const uint32_t pattern = layout::pattern_bytes(copy.swizzle());
-  return {.kind = machine::FindingKind::layout,
-          .severity = machine::Severity::warning,
-          .code = "misaligned-tile",
+  return {.code = Code::misaligned_tile,
+          .level = Level::warning,
           .message = fmt::format("a tile with the {} swizzle begins {} bytes past a multiple of {}, where its pattern "
                                  "begins",
                                  to_string(copy.swizzle()), start % pattern, pattern),
@@ -220,8 +215,7 @@ Finding misaligned_copy(const machine::ClusterView& view, const machine::BulkCop
                                 "code that swizzles by row number finds other columns than it expects",
                                 start % pattern / 128)},
           .advice = {fmt::format("align the tile to {} bytes", pattern)},
-          .facts = {{"copy_start", std::to_string(start)},
-                    {"copy_swizzle", std::to_string(layout::swizzle_bytes(copy.swizzle()))}}};
+          .facts = {{"copy_start", start}, {"copy_swizzle", layout::swizzle_bytes(copy.swizzle())}}};
 }
 
 }  // namespace b200sim::check::operands

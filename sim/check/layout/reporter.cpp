@@ -13,11 +13,11 @@ uint32_t line_of(const machine::Finding& finding) {
 }  // namespace
 
 bool Reporter::report(machine::Finding finding) {
-  const Reported entry{finding.message, line_of(finding), finding.severity};
+  const Reported entry{finding.message, line_of(finding), finding.level};
   // One wrong constant gives the same message wherever it is used.
   if (std::ranges::count(reported_, entry.message, &Reported::message) == 0) view_.report(std::move(finding));
   if (std::ranges::count(reported_, entry) == 0) reported_.push_back(entry);
-  return entry.severity == machine::Severity::error;
+  return entry.level == machine::Level::error;
 }
 
 void Reporter::report_unless_read(machine::SharedAddress address, std::optional<Time> accumulation,
@@ -32,7 +32,7 @@ void Reporter::settle(machine::SharedAddress first, uint32_t bytes) {
     if (!is_overwritten(held) || (!held.accumulation && memory.was_read(machine::offset_of(held.address)))) continue;
     // Data goes unread after most mistakes, and that is no news.
     const bool is_explained = std::ranges::any_of(reported_, [&](const Reported& earlier) {
-      return earlier.line == line_of(held.finding) && earlier.severity <= held.finding.severity;
+      return earlier.line == line_of(held.finding) && earlier.level <= held.finding.level;
     });
     if (!is_explained) report(std::move(held.finding));
   }

@@ -43,7 +43,7 @@ class Reporter {
   struct Reported {
     std::string message;
     uint32_t line;
-    machine::Severity severity;
+    machine::Level level;
 
     bool operator==(const Reported&) const = default;
   };

@@ -98,7 +98,7 @@ std::optional<Diagnosis> out_of_step(const Subject& subject) {
     const auto moved = moved_to(subject.memory, reading, {reading.mn, other.k[0] + right_lead}, reading.batch);
     if (!moved || right_lead == lead(subject.step)) continue;
     Diagnosis diagnosis = wrong_step(subject, *moved);
-    diagnosis.code = "out-of-step";
+    diagnosis.code = Code::out_of_step;
     diagnosis.notes.push_back("the MMA before paired " + k_of_both(subject, *last));
     diagnosis.message = "A and B are out of step along K: this MMA pairs " + k_of_both(subject, subject.step);
     diagnosis.advice = {fmt::format("give every MMA the same K of both tiles; in this one, {} would start at {}",
@@ -109,7 +109,7 @@ std::optional<Diagnosis> out_of_step(const Subject& subject) {
 }
 
 /// Steps may come in any order, so passing over part of a tile is a mistake only if nothing ever comes back for it.
-std::optional<Diagnosis> left_unread(const Subject& subject, const std::optional<MmaOperand>& part, const char* code,
+std::optional<Diagnosis> left_unread(const Subject& subject, const std::optional<MmaOperand>& part, Code code,
                                      std::string_view what_it_does, bool by_this_accumulation = false) {
   if (!part || part->descriptor.start == subject.operand().descriptor.start) return std::nullopt;
   const uint32_t address = address_in(*part, 0, 0);
@@ -149,10 +149,10 @@ bool keeps_its_stride(const Subject& subject) {
 }
 
 std::optional<Diagnosis> skips_ahead(const Subject& subject) {
-  auto diagnosis =
-      left_unread(subject, next_along_k(subject, subject.previous()->batch), "skipped-step", "steps too far along K");
+  auto diagnosis = left_unread(subject, next_along_k(subject, subject.previous()->batch), Code::skipped_step,
+                               "steps too far along K");
   // When both operands skip alike, the result is still a product, of fewer terms.
-  if (diagnosis && !subject.other_follows()) diagnosis->severity = machine::Severity::warning;
+  if (diagnosis && !subject.other_follows()) diagnosis->level = Level::warning;
   return diagnosis;
 }
 
@@ -166,7 +166,7 @@ std::optional<Diagnosis> reads_again(const Subject& subject) {
   const bool whole_copy_unused = in_another_copy(subject, *next) && (other_moved_on || next->major == layout::Major::k);
   const bool tmem_moved_on = subject.other().source == Reading::Source::tmem && subject.other_follows();
   if (!never_moved(subject) && !whole_copy_unused && !tmem_moved_on) return std::nullopt;
-  return left_unread(subject, next, "stale-step", "repeats a K that this accumulator already has",
+  return left_unread(subject, next, Code::stale_step, "repeats a K that this accumulator already has",
                      other_moved_on || tmem_moved_on);
 }
 
@@ -176,7 +176,7 @@ std::optional<Diagnosis> leaves_its_tile(const Subject& subject) {
     if (subject.reading().halves[0] >= subject.memory.end()) return wrong_step(subject, *next);
     const bool whole_copy_unused = next->major == layout::Major::k && in_another_copy(subject, *next);
     if (!never_moved(subject) && !whole_copy_unused) return std::nullopt;
-    return left_unread(subject, next, "skipped-step", "leaves its tile early");
+    return left_unread(subject, next, Code::skipped_step, "leaves its tile early");
   }
   if (!subject.other_follows() && !keeps_its_stride(subject)) return std::nullopt;
   return started_late(subject);
@@ -187,8 +187,8 @@ std::optional<Diagnosis> leaves_its_tile(const Subject& subject) {
 std::optional<Diagnosis> started_late(const Subject& subject) {
   const Reading& previous = *subject.previous();
   const Position beginning{previous.mn, first_k_of_batch(subject.memory, previous)};
-  auto diagnosis = left_unread(subject, moved_to(subject.memory, previous, beginning, previous.batch), "wrong-start",
-                               "runs off the end of its tile");
+  auto diagnosis = left_unread(subject, moved_to(subject.memory, previous, beginning, previous.batch),
+                               Code::wrong_start, "runs off the end of its tile");
   if (diagnosis) {
     diagnosis->notes.clear();
     diagnosis->advice = {fmt::format("start the first MMA at shared address {}", diagnosis->wanted->descriptor.start)};

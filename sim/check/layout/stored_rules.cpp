@@ -48,7 +48,7 @@ std::optional<Diagnosis> reads_an_accumulator(const Subject& subject) {
   if (layout::element_bytes(subject.operand().type) == 4) return std::nullopt;
   for (uint32_t column = first; column < first + kColumnsPerMma; ++column) {
     if (subject.memory.tmem(column).holds != Holds::accumulator) continue;
-    Diagnosis diagnosis{"accumulator-as-operand",
+    Diagnosis diagnosis{Code::accumulator_as_operand,
                         fmt::format("operand A takes TMEM column {} for packed {}, but it holds an MMA's accumulator",
                                     column, to_string(subject.operand().type))};
     const auto run = stored_run_near(subject.memory, first);
@@ -77,7 +77,7 @@ std::optional<Diagnosis> returns_to_added_columns(const Subject& subject) {
   });
   if (!was_added) return std::nullopt;
   return Diagnosis{
-      .code = "stale-step",
+      .code = Code::stale_step,
       .message = fmt::format("operand A comes back to TMEM column {}, which so meets two different K of B", first),
       .advice = {tmem_step_advice(subject)}};
 }
@@ -96,7 +96,7 @@ std::optional<Diagnosis> judge_tmem(const Subject& subject) {
   }
   // One small A, of ones for instance, may serve every step.
   if (first == before && stored_run_near(subject.memory, first)->last < first + kColumnsPerMma) return std::nullopt;
-  return Diagnosis{.code = first == before ? "stale-step" : "wrong-step",
+  return Diagnosis{.code = first == before ? Code::stale_step : Code::wrong_step,
                    .message = fmt::format("operand A moves by {} TMEM columns between MMAs, so column {} meets two "
                                           "different K of B",
                                           int64_t{first} - before, shared_column),
@@ -125,7 +125,7 @@ std::optional<Diagnosis> overlaps_itself(const Subject& subject, uint32_t addres
   diagnosis.notes.push_back(fmt::format("as it stands, shared address {} is read as two different elements", address));
   // A stride of 0 is also how one broadcasts.
   const bool broadcasts = (given.lbo == 0 && repaired->descriptor.lbo != 0) || given.sbo == 0;
-  if (broadcasts) diagnosis.severity = machine::Severity::warning;
+  if (broadcasts) diagnosis.level = Level::warning;
   return diagnosis;
 }
 
@@ -138,7 +138,7 @@ Diagnosis overlaps_earlier_step(const Subject& subject, const Footprint& footpri
   const auto repaired = is_dense && subject.memory.at(after_previous.descriptor.start).origin == Origin::threads
                             ? after_previous
                             : repair_stored_strides(subject.memory, subject.operand(), starts_so_far(subject));
-  Diagnosis diagnosis{.code = "overlapping-steps",
+  Diagnosis diagnosis{.code = Code::overlapping_steps,
                       .message = fmt::format("operand {} overlaps what an earlier MMA has added", subject.name()),
                       .advice = {"check LBO, SBO and the step against the addresses that the threads store to"}};
   if (repaired) diagnosis = wrong_fields(subject, *repaired);
@@ -147,13 +147,13 @@ Diagnosis overlaps_earlier_step(const Subject& subject, const Footprint& footpri
   // A window that slides by whole rows is a convolution.
   const uint32_t moved = subject.operand().descriptor.start - subject.previous()->operand.descriptor.start;
   if (!repaired || moved % layout::pattern_bytes(subject.operand().descriptor.swizzle) != 0) {
-    diagnosis.severity = machine::Severity::warning;
+    diagnosis.level = Level::warning;
   }
   return diagnosis;
 }
 
 /// The operand has stopped moving through its tile, or has left it, and part of the tile is yet to be read.
-std::optional<Diagnosis> leaves_stores_unread(const Subject& subject, const char* code, std::string_view what_it_does) {
+std::optional<Diagnosis> leaves_stores_unread(const Subject& subject, Code code, std::string_view what_it_does) {
   const Provenance& memory = subject.memory;
   const uint32_t before = subject.previous()->halves[0];
   if (!subject.other_follows() || memory.written_at(before) > subject.accumulation.steps.back().time)
@@ -182,14 +182,14 @@ std::optional<Diagnosis> judge_shared(const Subject& subject) {
     if (const auto repeated = footprint.repeated_address()) return overlaps_itself(subject, *repeated);
     const uint32_t pattern = layout::pattern_bytes(descriptor.swizzle);
     if (descriptor.start % pattern < 128 || descriptor.base_offset != 0) return std::nullopt;
-    return Diagnosis{.code = "misaligned-tile",
+    return Diagnosis{.code = Code::misaligned_tile,
                      .message = fmt::format("operand {}'s tile begins {} bytes past a multiple of {}, where the {} "
                                             "swizzle's pattern begins",
                                             subject.name(), descriptor.start % pattern / 128 * 128, pattern,
                                             to_string(descriptor.swizzle)),
                      .notes = {"the MMA swizzles by absolute address; threads that swizzle by row number disagree"},
                      .advice = {fmt::format("align the tile to {} bytes", pattern)},
-                     .severity = machine::Severity::warning};
+                     .level = Level::warning};
   }
   std::optional<uint32_t> added;
   bool strays = false;
@@ -201,7 +201,7 @@ std::optional<Diagnosis> judge_shared(const Subject& subject) {
     }
   }
   if (!added && strays && subject.previous()->source == Source::threads) {
-    return leaves_stores_unread(subject, "wrong-start", "runs off its tile");
+    return leaves_stores_unread(subject, Code::wrong_start, "runs off its tile");
   }
   if (!added) return std::nullopt;
   const bool same_place = std::ranges::any_of(subject.accumulation.steps, [&](const Step& step) {
@@ -209,9 +209,9 @@ std::optional<Diagnosis> judge_shared(const Subject& subject) {
   });
   if (!same_place) return overlaps_earlier_step(subject, footprint, *added);
   if (subject.previous()->halves != subject.reading().halves) return std::nullopt;
-  auto diagnosis = leaves_stores_unread(subject, "stale-step", "stays where it was while the other moves along K");
+  auto diagnosis = leaves_stores_unread(subject, Code::stale_step, "stays where it was while the other moves along K");
   // Row sums take a B of ones, which may be larger than it need be.
-  if (diagnosis && subject.side == 1) diagnosis->severity = machine::Severity::warning;
+  if (diagnosis && subject.side == 1) diagnosis->level = Level::warning;
   return diagnosis;
 }
 
@@ -223,7 +223,7 @@ std::optional<Diagnosis> judge_stored(const Subject& subject) {
   if (source == Source::threads) return judge_shared(subject);
   const Reading* previous = subject.previous();
   if (previous == nullptr || previous->source != Source::threads) return std::nullopt;
-  return leaves_stores_unread(subject, "wrong-step", "runs off its tile");
+  return leaves_stores_unread(subject, Code::wrong_step, "runs off its tile");
 }
 
 }  // namespace b200sim::check::operands

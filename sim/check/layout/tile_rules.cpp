@@ -27,23 +27,23 @@ Diagnosis wrong_strides(const Subject& subject, const layout::SmemDescriptor& wa
   const layout::SmemDescriptor& given = subject.operand().descriptor;
   const char name = subject.name();
   if (given.lbo == wanted.sbo && given.sbo == wanted.lbo) {
-    return {"swapped-strides", fmt::format("operand {}'s LBO and SBO are swapped: its tile needs LBO {} and SBO {}",
-                                           name, wanted.lbo, wanted.sbo)};
+    return {Code::swapped_strides, fmt::format("operand {}'s LBO and SBO are swapped: its tile needs LBO {} and SBO {}",
+                                               name, wanted.lbo, wanted.sbo)};
   }
   if (given.lbo == wanted.lbo) {
-    return {"wrong-sbo",
+    return {Code::wrong_sbo,
             fmt::format("operand {}'s SBO is {} bytes, but its tile needs {}", name, given.sbo, wanted.sbo)};
   }
   if (given.sbo == wanted.sbo) {
-    return {"wrong-lbo",
+    return {Code::wrong_lbo,
             fmt::format("operand {}'s LBO is {} bytes, but its tile needs {}", name, given.lbo, wanted.lbo)};
   }
-  return {"wrong-strides", fmt::format("operand {}'s LBO and SBO are {} and {} bytes, but its tile needs {} and {}",
-                                       name, given.lbo, given.sbo, wanted.lbo, wanted.sbo)};
+  return {Code::wrong_strides, fmt::format("operand {}'s LBO and SBO are {} and {} bytes, but its tile needs {} and {}",
+                                           name, given.lbo, given.sbo, wanted.lbo, wanted.sbo)};
 }
 
 Diagnosis wrong_swizzle(const Subject& subject, Swizzle copied) {
-  return {"swizzle-mismatch",
+  return {Code::swizzle_mismatch,
           fmt::format("operand {} is read with {}, but {} {}", subject.name(),
                       swizzle_phrase(subject.operand().descriptor.swizzle),
                       subject.reading().from_tensor() ? "was copied with" : "its strides are those for",
@@ -54,13 +54,13 @@ Diagnosis wrong_start(const Subject& subject, uint32_t wanted) {
   const uint32_t given = subject.operand().descriptor.start;
   const Reading* previous = subject.previous();
   if (previous == nullptr || previous->operand.home != MmaOperand::Home::shared) {
-    return {.code = "wrong-start",
+    return {.code = Code::wrong_start,
             .message = fmt::format("operand {} starts {} bytes into its tile, and runs off it", subject.name(),
                                    given - wanted),
             .advice = {fmt::format("start the descriptor at shared address {}, not {}", wanted, given)}};
   }
   const int64_t from = previous->operand.descriptor.start;
-  Diagnosis diagnosis{.code = "wrong-step",
+  Diagnosis diagnosis{.code = Code::wrong_step,
                       .message = fmt::format("operand {}'s start moves by {} bytes between MMAs, but its tile needs {}",
                                              subject.name(), given - from, wanted - from),
                       .advice = {fmt::format("move start by {} bytes here (add {} to the descriptor), from {} to {}",
@@ -85,7 +85,7 @@ std::optional<Diagnosis> judge_box(const Subject& subject) {
     diagnosis.advice = {fmt::format("give the tensor map {} and a box {} elements wide", swizzle_phrase(read),
                                     layout::span_bytes(read) / element_bytes)};
   } else if (copied == Swizzle::none && copy.event.row_bytes != kChunkBytes) {
-    diagnosis = {.code = "wrong-box",
+    diagnosis = {.code = Code::wrong_box,
                  .message = fmt::format("operand {} was copied in rows of {} bytes, but without a swizzle an MMA reads "
                                         "rows of 16",
                                         subject.name(), copy.event.row_bytes),
@@ -96,7 +96,7 @@ std::optional<Diagnosis> judge_box(const Subject& subject) {
     return std::nullopt;
   }
   if (copied == Swizzle::none && std::cmp_equal(copy.pitch, copy.event.row_bytes)) {
-    diagnosis.severity = machine::Severity::warning;
+    diagnosis.level = Level::warning;
     diagnosis.notes.emplace_back(
         "the box is one unbroken run of global memory: if that data is already arranged for "
         "the MMA, all is well");
@@ -111,7 +111,7 @@ Diagnosis wrong_fields(const Subject& subject, const MmaOperand& wanted) {
   const layout::SmemDescriptor& right = wanted.descriptor;
   Diagnosis diagnosis;
   if (wanted.major != subject.operand().major) {
-    diagnosis = {"wrong-major",
+    diagnosis = {Code::wrong_major,
                  fmt::format("operand {} is read as {}, but its strides and steps are those for {}", subject.name(),
                              to_string(subject.operand().major), to_string(wanted.major))};
     diagnosis.advice = {fmt::format(
@@ -124,8 +124,9 @@ Diagnosis wrong_fields(const Subject& subject, const MmaOperand& wanted) {
     diagnosis.advice = {fmt::format("give the descriptor {}: bits 61-63 = {}", swizzle_phrase(right.swizzle),
                                     layout::smem_field::kSwizzle.raw(layout::encode(right)))};
   } else if (right.base_offset != given.base_offset) {
-    diagnosis = {"base-offset", fmt::format("operand {}'s base offset is {}, but its copy swizzled by absolute address",
-                                            subject.name(), given.base_offset)};
+    diagnosis = {Code::base_offset,
+                 fmt::format("operand {}'s base offset is {}, but its copy swizzled by absolute address",
+                             subject.name(), given.base_offset)};
     diagnosis.advice = {
         fmt::format("align the tile to {} bytes, and leave the base offset 0", layout::pattern_bytes(given.swizzle))};
 
@@ -135,8 +136,8 @@ Diagnosis wrong_fields(const Subject& subject, const MmaOperand& wanted) {
   const uint32_t element_bytes = layout::element_bytes(wanted.type);
   advise_stride(diagnosis, "LBO", given.lbo, right.lbo, element_bytes);
   advise_stride(diagnosis, "SBO", given.sbo, right.sbo, element_bytes);
-  if (diagnosis.code == "swapped-strides") diagnosis.notes.clear();
-  if (diagnosis.code == "wrong-sbo" && given.lbo == right.sbo && given.swizzle != Swizzle::none &&
+  if (diagnosis.code == Code::swapped_strides) diagnosis.notes.clear();
+  if (diagnosis.code == Code::wrong_sbo && given.lbo == right.sbo && given.swizzle != Swizzle::none &&
       wanted.major == layout::Major::k) {
     diagnosis.notes = {"that value is in LBO, which a swizzled K-major operand ignores"};
   }

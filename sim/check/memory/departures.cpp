@@ -33,7 +33,7 @@ void Departures::check_started(uint32_t cta, const Access& access) {
   for (uint32_t warp = 0; warp < order_.warps_per_cta(); ++warp) {
     if (order_.clock(access.warp)[order_.component(Plane::executed, cta * order_.warps_per_cta() + warp)] != 0) return;
   }
-  reporter_.report(rule::kPeerNotStarted, Level::warning, access.site, {}, [&](Finding& finding) {
+  reporter_.report(Code::peer_not_started, Level::warning, access.site, {}, [&](Finding& finding) {
     finding.message = fmt::format("{} reaches into CTA {}, which is not known to have started", noun_of(access), cta);
     finding.locations[0].label = "touches the other CTA's shared memory";
     finding.advice = {"pass a cluster barrier first"};
@@ -58,7 +58,7 @@ bool Departures::exit(const Site& site, const Clock& known) {
 }
 
 void Departures::report_peer(uint32_t cta, const Access& access, bool has_exited) {
-  reporter_.report(rule::kPeerExited, Level::error, access.site, ctas_[cta].last_exit, [&](Finding& finding) {
+  reporter_.report(Code::peer_exited, Level::error, access.site, ctas_[cta].last_exit, [&](Finding& finding) {
     finding.message = fmt::format("{} from CTA {} reaches into CTA {}, which {}", noun_of(access), access.site.cta, cta,
                                   has_exited ? "has exited" : "can exit before it is over");
     finding.locations[0].label = "touches the other CTA's shared memory";
@@ -70,7 +70,7 @@ void Departures::report_peer(uint32_t cta, const Access& access, bool has_exited
 
 void Departures::report_own(const Site& exit, const Access& copy, bool has_read) {
   reporter_.report(
-      rule::kExitInFlight, has_read ? Level::strict : Level::warning, copy.site, exit, [&](Finding& finding) {
+      Code::exit_in_flight, has_read ? Level::strict : Level::warning, copy.site, exit, [&](Finding& finding) {
         std::string_view activity = copy.writes ? "writing its shared memory" : "reading its shared memory";
         if (has_read) activity = "writing global memory";
         finding.message = fmt::format("the CTA exits while {} may still be {}", noun_of(copy), activity);

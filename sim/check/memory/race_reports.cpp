@@ -32,22 +32,24 @@ std::string Races::place(const Conflict& conflict) const {
 
 /// `describe` goes on from a message that says what the later access does, and to what.
 template <typename Describe>
-void Races::report(const Rule& rule, Level level, const Conflict& conflict, Describe describe) {
+void Races::report(Code code, Level level, const Conflict& conflict, Describe describe) {
   const Access& earlier = conflict.earlier;
   const Access& later = conflict.later;
-  const Rule& applied = later.agent == Agent::tmem_free && level == Level::error ? rule::kFreeInUse : rule;
+  const Code applied = later.agent == Agent::tmem_free && level == Level::error ? Code::free_in_use : code;
   reporter_.report(applied, level, later.site, earlier.site, [&](Finding& finding) {
     finding.message = fmt::format("{} {} {}", noun_of(later), does(later), place(conflict));
     finding.locations[0].label = fmt::format("{} it", does(later));
     finding.locations[1].label = fmt::format("{} it first", does(earlier));
     if (conflict.in_tmem) {
-      finding.facts["column"] = std::to_string(conflict.position);
-      finding.facts["lane"] = std::to_string(conflict.tmem_lane);
+      finding.memory = kTensorMemory;
+      finding.facts["column"] = conflict.position;
+      finding.facts["lane"] = conflict.tmem_lane;
     } else {
-      finding.facts["shared_offset"] = std::to_string(conflict.position);
+      finding.memory = reporter_.variable_at(conflict.position);
+      finding.facts["shared_offset"] = conflict.position;
     }
     describe(finding);
-    if (applied.part == Rule::Part::origin && !mbarriers_.question_parity(later, finding)) {
+    if ((info(applied).is & diagnostics::kHandOff) != 0 && !mbarriers_.question_parity(later, finding)) {
       mbarriers_.question_parity(earlier, finding);
     }
   });
@@ -57,8 +59,7 @@ void Races::report_unordered(const Conflict& conflict) {
   const Access& earlier = conflict.earlier;
   const Access& later = conflict.later;
   const bool among_threads = later.agent == Agent::thread;
-  const Rule& data_race = mbarriers_.empty() ? rule::kThreadRace : rule::kPipelineRace;
-  report(among_threads ? data_race : rule::kMissingHandOff, Level::error, conflict, [&](Finding& finding) {
+  report(among_threads ? Code::data_race : Code::missing_hand_off, Level::error, conflict, [&](Finding& finding) {
     const std::string first = reporter_.warp_name(earlier.site);
     const std::string second = reporter_.warp_name(later.site);
     finding.message += fmt::format(" with nothing to order it after {} by {}", noun_of(earlier), first);
@@ -146,8 +147,8 @@ void Races::report_in_flight(const Conflict& conflict) {
   const Access& earlier = conflict.earlier;
   const bool is_copy = !is_tensor_core(earlier.agent) && earlier.agent != Agent::wgmma;
   const bool overlaps = conflict.in_tmem && is_tensor_core(conflict.later.agent);
-  const Rule* broken = is_copy ? &rule::kCopyInFlight : &rule::kMmaInFlight;
-  report(overlaps ? rule::kOverlappingMmas : *broken, Level::error, conflict, [&](Finding& finding) {
+  const Code broken = is_copy ? Code::copy_in_flight : Code::mma_in_flight;
+  report(overlaps ? Code::overlapping_mmas : broken, Level::error, conflict, [&](Finding& finding) {
     finding.message +=
         fmt::format(" while {} may still be {} it", earlier_noun(conflict), earlier.writes ? "writing" : "reading");
     finding.locations[1].label = "issued here, and not known to be complete";
@@ -161,7 +162,7 @@ void Races::report_in_flight(const Conflict& conflict) {
 }
 
 void Races::report_unreleased(const Conflict& conflict, Level level) {
-  report(rule::kUnreleasedAccess, level, conflict, [&](Finding& finding) {
+  report(Code::unreleased_access, level, conflict, [&](Finding& finding) {
     finding.message += fmt::format(" after {} {} it, but the signal between them orders no memory",
                                    reporter_.warp_name(conflict.earlier.site), did(conflict.earlier));
     finding.notes = {"a .relaxed arrival or wait orders none, and a copy's completion covers that copy alone"};
@@ -171,7 +172,7 @@ void Races::report_unreleased(const Conflict& conflict, Level level) {
 
 void Races::report_proxy(const Conflict& conflict, Level level, LaneMask unfenced) {
   const Access& earlier = conflict.earlier;
-  report(rule::kMissingProxyFence, level, conflict, [&](Finding& finding) {
+  report(Code::missing_proxy_fence, level, conflict, [&](Finding& finding) {
     finding.message +=
         fmt::format(" after {} {} it, with no fence.proxy.async between them", noun_of(earlier), did(earlier));
     if (earlier.agent == Agent::bulk_load) {
@@ -189,7 +190,7 @@ void Races::report_proxy(const Conflict& conflict, Level level, LaneMask unfence
 }
 
 void Races::report_lanes(const Conflict& conflict, Level level, LaneMask silent) {
-  report(rule::kMissingSyncwarp, level, conflict, [&](Finding& finding) {
+  report(Code::missing_syncwarp, level, conflict, [&](Finding& finding) {
     finding.message += fmt::format(" after {} of {} {} it, with no __syncwarp() between them", lanes_name(silent),
                                    reporter_.warp_name(conflict.earlier.site), did(conflict.earlier));
     const bool same_warp = conflict.earlier.warp == conflict.later.warp;
@@ -201,7 +202,7 @@ void Races::report_lanes(const Conflict& conflict, Level level, LaneMask silent)
 }
 
 void Races::report_unaware_lanes(const Conflict& conflict, LaneMask unaware) {
-  report(rule::kMissingSyncwarp, Level::warning, conflict, [&](Finding& finding) {
+  report(Code::missing_syncwarp, Level::warning, conflict, [&](Finding& finding) {
     finding.message +=
         fmt::format(" in {}, but it was another lane that waited for {}", lanes_name(unaware), the(conflict.earlier));
     finding.notes = {"the lanes of a warp need not run in step"};
@@ -211,8 +212,7 @@ void Races::report_unaware_lanes(const Conflict& conflict, LaneMask unaware) {
 
 void Races::report_unwaited(const Conflict& conflict, Level level) {
   const Access& earlier = conflict.earlier;
-  if (conflict.later.agent == Agent::tmem_free && reporter_.has_race()) return;
-  report(earlier.writes ? rule::kMissingWaitSt : rule::kMissingWaitLd, level, conflict, [&](Finding& finding) {
+  report(earlier.writes ? Code::missing_wait_st : Code::missing_wait_ld, level, conflict, [&](Finding& finding) {
     const std::string_view wait = earlier.writes ? "tcgen05.wait::st" : "tcgen05.wait::ld";
     finding.message += fmt::format(" after {} that no {} has completed", noun_of(earlier), wait);
     finding.locations[1].label = "issued here, and not waited for";
@@ -225,17 +225,19 @@ void Races::report_unwaited(const Conflict& conflict, Level level) {
 }
 
 void Races::report_tcgen05_fence(const Conflict& conflict, bool before) {
-  report(before ? rule::kMissingFenceBefore : rule::kMissingFenceAfter, Level::strict, conflict, [&](Finding& finding) {
-    const std::string_view fence = before ? "tcgen05.fence::before_thread_sync" : "tcgen05.fence::after_thread_sync";
-    finding.message += fmt::format(" after {}, with no {} between them", noun_of(conflict.earlier), fence);
-    finding.advice = {
-        before ? fmt::format("run {} in {} before it signals", fence, reporter_.warp_name(conflict.earlier.site))
-               : fmt::format("run {} in {} after its wait", fence, reporter_.warp_name(conflict.later.site))};
-  });
+  report(before ? Code::missing_fence_before : Code::missing_fence_after, Level::strict, conflict,
+         [&](Finding& finding) {
+           const std::string_view fence =
+               before ? "tcgen05.fence::before_thread_sync" : "tcgen05.fence::after_thread_sync";
+           finding.message += fmt::format(" after {}, with no {} between them", noun_of(conflict.earlier), fence);
+           finding.advice = {
+               before ? fmt::format("run {} in {} before it signals", fence, reporter_.warp_name(conflict.earlier.site))
+                      : fmt::format("run {} in {} after its wait", fence, reporter_.warp_name(conflict.later.site))};
+         });
 }
 
 void Races::report_live_mbarrier(const Conflict& conflict) {
-  report(rule::kLiveMbarrier, conflict.later.writes ? Level::error : Level::warning, conflict, [&](Finding& finding) {
+  report(Code::live_mbarrier, conflict.later.writes ? Level::error : Level::warning, conflict, [&](Finding& finding) {
     finding.message += ", which holds a live mbarrier";
     finding.locations[1].label = "the mbarrier is initialised here";
     finding.advice = {"keep the buffer clear of the barrier, or run mbarrier.inval before its bytes are reused"};

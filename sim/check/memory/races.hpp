@@ -35,7 +35,7 @@ class Races {
 
   // In race_reports.cpp.
   template <typename Describe>
-  void report(const Rule& rule, Level level, const Conflict& conflict, Describe describe);
+  void report(Code code, Level level, const Conflict& conflict, Describe describe);
   std::string place(const Conflict& conflict) const;
   std::string describe_last_wait(const Mbarrier& barrier, const Access& waiter) const;
   void explain_completion(const Conflict& conflict, Finding& finding) const;

@@ -146,14 +146,15 @@ void SharedMemory::remove_mbarrier(SharedAddress address, const Access& access) 
 
 void SharedMemory::report_unwritten(const Access& access, Level level, SharedAddress address,
                                     const std::string& extent) {
-  reporter_.report(rule::kUnwrittenShared, level, access.site, {}, [&](Finding& finding) {
+  reporter_.report(Code::unwritten_shared, level, access.site, {}, [&](Finding& finding) {
     finding.message =
         fmt::format("{} reads {}, which nothing has written", noun_of(access), reporter_.shared_name(address));
     finding.locations[0].label = "reads it";
     if (!extent.empty()) finding.notes.push_back(extent);
     finding.notes.emplace_back("shared memory starts with whatever an earlier kernel left, NaN included");
     finding.advice = {"write it first, with zeros where a tile has no data, or check the address"};
-    finding.facts["shared_offset"] = std::to_string(machine::offset_of(address));
+    finding.memory = reporter_.variable_at(address);
+    finding.facts["shared_offset"] = machine::offset_of(address);
   });
 }
 

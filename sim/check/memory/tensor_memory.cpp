@@ -79,7 +79,7 @@ bool TensorMemory::check_allocated(const Block& block, const Access& access) {
   const std::string touched = fmt::format("{} {} TMEM {}", noun_of(access), access.writes ? "writes" : "reads",
                                           column_range(block.first_column, block.columns));
   if (const TmemAllocation* freed = find_column(cta.freed, column)) {
-    reporter_.report(rule::kFreeInUse, Level::error, access.site, freed->site, [&](Finding& finding) {
+    reporter_.report(Code::free_in_use, Level::error, access.site, freed->site, [&](Finding& finding) {
       finding.message = touched + " after they were freed";
       finding.locations[0].label = "uses them";
       finding.locations[1].label = "frees " + column_range(freed->first_column, freed->columns);
@@ -88,10 +88,11 @@ bool TensorMemory::check_allocated(const Block& block, const Access& access) {
     return false;
   }
   const Site allocator = cta.allocations.empty() ? Site{} : cta.allocations.back().site;
-  reporter_.report(rule::kUnallocatedColumns, Level::error, access.site, allocator, [&](Finding& finding) {
+  reporter_.report(Code::unallocated_columns, Level::error, access.site, allocator, [&](Finding& finding) {
     finding.message = fmt::format("{}, but column {} is not allocated", touched, column);
     finding.locations[0].label = "uses them";
-    finding.facts["column"] = std::to_string(column);
+    finding.memory = kTensorMemory;
+    finding.facts["column"] = column;
     if (cta.allocations.empty()) {
       finding.notes = {"the CTA holds no tensor memory at this point"};
       finding.advice = {"run tcgen05.alloc, and pass a barrier after it, first"};
@@ -107,7 +108,7 @@ bool TensorMemory::check_allocated(const Block& block, const Access& access) {
 void TensorMemory::allocate(const TmemAllocation& allocation) {
   Cta& cta = ctas_[allocation.site.cta];
   if (cta.latest.columns != 0 && allocation.columns > cta.latest.columns) {
-    reporter_.report(rule::kAllocationGrows, Level::warning, allocation.site, cta.latest.site, [&](Finding& finding) {
+    reporter_.report(Code::allocation_grows, Level::warning, allocation.site, cta.latest.site, [&](Finding& finding) {
       finding.message =
           fmt::format("tcgen05.alloc asks for {} columns after asking for {}", allocation.columns, cta.latest.columns);
       finding.locations[0].label = "the larger request";
@@ -140,7 +141,7 @@ void TensorMemory::free(const TmemAllocation& allocation) {
 
 void TensorMemory::cta_exited(const Site& last_exit) {
   for (const TmemAllocation& run : ctas_[last_exit.cta].allocations) {
-    reporter_.report(rule::kLeak, Level::error, run.site, {}, [&](Finding& finding) {
+    reporter_.report(Code::leak, Level::error, run.site, {}, [&](Finding& finding) {
       finding.message =
           fmt::format("the CTA exits with TMEM {} still allocated", column_range(run.first_column, run.columns));
       finding.locations[0].label = "allocated here";
@@ -152,7 +153,7 @@ void TensorMemory::cta_exited(const Site& last_exit) {
 void TensorMemory::check_lanes(const machine::TmemAccess& event, const Access& access) {
   const uint32_t own = layout::first_lane_of_warp(event.site.warp);
   if (event.first_lane < own || event.first_lane + event.lanes > own + kWarpSize) {
-    reporter_.report(rule::kForeignLanes, Level::error, event.site, {}, [&](Finding& finding) {
+    reporter_.report(Code::foreign_lanes, Level::error, event.site, {}, [&](Finding& finding) {
       finding.message = fmt::format("{} by {} names TMEM lanes {}-{}, but that warp may touch only lanes {}-{}",
                                     noun_of(access), reporter_.warp_name(event.site), event.first_lane,
                                     event.first_lane + event.lanes - 1, own, own + kWarpSize - 1);
@@ -160,7 +161,7 @@ void TensorMemory::check_lanes(const machine::TmemAccess& event, const Access& a
       finding.advice = {"add (32 * (warp % 4)) << 16 to the address, where warp counts from the start of the CTA"};
     });
   } else if (const uint32_t lane = layout::decode_tmem_address(event.address).lane; lane >= machine::kTmemLanes) {
-    reporter_.report(rule::kLaneWraps, Level::strict, event.site, {}, [&](Finding& finding) {
+    reporter_.report(Code::lane_wraps, Level::strict, event.site, {}, [&](Finding& finding) {
       finding.message = fmt::format("{} names TMEM lane {}, but there are only 128", noun_of(access), lane);
       finding.locations[0].label = fmt::format("taken as lane {}", event.first_lane);
       finding.advice = {"leave the CTA's rank out of the address: each CTA of a pair counts its lanes from 0"};
@@ -241,12 +242,13 @@ void TensorMemory::copy(const machine::TmemCopy& copy, uint32_t cta, Access acce
 
 void TensorMemory::report_unwritten(const Site& site, Level level, std::string_view reader, Gaps gaps,
                                     std::string_view advice) {
-  reporter_.report(rule::kUnwrittenTmem, level, site, {}, [&](Finding& finding) {
+  reporter_.report(Code::unwritten_tmem, level, site, {}, [&](Finding& finding) {
     finding.message = fmt::format("{} TMEM column {}, which nothing has written", reader, gaps.first_column);
     finding.locations[0].label = "reads it";
     finding.notes = {"tcgen05.alloc does not clear the columns that it returns"};
     finding.advice = {std::string(advice)};
-    finding.facts["column"] = std::to_string(gaps.first_column);
+    finding.memory = kTensorMemory;
+    finding.facts["column"] = gaps.first_column;
   });
 }
 

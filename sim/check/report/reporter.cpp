@@ -14,63 +14,26 @@ constexpr uint64_t mix(uint64_t hash, uint64_t value) { return (std::rotl(hash, 
 
 void Reporter::begin_cluster(machine::ClusterView& view) {
   view_ = &view;
-  blamed_.clear();
-  origin_ = {};
-  has_race_ = false;
+  worded_.clear();
 }
 
-void Reporter::end_cluster() {
-  if (origin_.empty() && !has_race_) {
-    for (Finding& finding : unwritten_) view_->report(std::move(finding));
-  }
-  unwritten_.clear();
+bool Reporter::is_first(Code code, Level level, const Site& site, const Site& other) {
+  const uint64_t rule = mix(mix(1, static_cast<uint64_t>(code)), static_cast<uint64_t>(level));
+  return worded_.insert(mix(mix(rule, line_key(site)), other.op != nullptr ? line_key(other) : 0)).second;
 }
 
-// A line that a rule has blamed once is not blamed again, whatever line it meets next: a missing wait sets one
-// writer against every reader.
-bool Reporter::admit(const Rule& rule, Level level, const Site& site, const Site& other) {
-  if (level == Level::strict && !strict_) return false;
-  if (!origin_.empty() && rule.part != Rule::Part::alone) return false;
-  const auto blame = [&](const Site& at, Level as) {
-    return mix(mix(std::hash<std::string_view>{}(rule.code), static_cast<uint64_t>(as)),
-               line_key(at.op != nullptr ? at : site));
-  };
-  if (level != Level::error && blamed_.contains(blame(other, Level::error))) return false;
-  const uint64_t first = blame(site, level);
-  const uint64_t second = blame(other, level);
-  const bool first_is_new = blamed_.insert(first).second;
-  const bool second_is_new = second == first || blamed_.insert(second).second;
-  if (!first_is_new || !second_is_new) return false;
-  if (level == Level::error) {
-    if (rule.part == Rule::Part::origin) origin_ = rule.code;
-    has_race_ |= rule.kind == machine::FindingKind::race;
-  }
-  return true;
-}
-
-Finding Reporter::start(const Rule& rule, Level level, const Site& site, const Site& other) const {
-  Finding finding{.kind = rule.kind,
-                  .severity = level == Level::error ? machine::Severity::error : machine::Severity::warning,
-                  .code = std::string(rule.code)};
-  finding.locations.push_back(view_->locate(site, ""));
+Finding Reporter::start(Code code, Level level, const Site& site, const Site& other) const {
+  Finding finding{.code = code, .level = level, .locations = {view_->locate(site, "")}};
   if (other.op != nullptr) finding.locations.push_back(view_->locate(other, ""));
-  if (level == Level::strict) finding.facts["strict"] = "true";
   return finding;
 }
 
-void Reporter::send(Finding finding) {
-  if (finding.facts.contains("strict")) {
-    finding.notes.emplace_back("only --strict reports this: the ISA's letter forbids it, but working kernels do it");
+std::string Reporter::variable_at(machine::SharedAddress address) const {
+  std::string name;
+  for (const machine::Kernel::Region& variable : view_->launch().kernel->shared_variables) {
+    if (variable.offset <= machine::offset_of(address)) name = variable.name;
   }
-  if (finding.kind == machine::FindingKind::uninitialized) {
-    // Whatever failed to write them, every later reader of a memory would say so again.
-    const auto is_like = [&](const Finding& other) {
-      return other.code == finding.code && other.severity <= finding.severity;
-    };
-    if (std::ranges::none_of(unwritten_, is_like)) unwritten_.push_back(std::move(finding));
-  } else {
-    view_->report(std::move(finding));
-  }
+  return name;
 }
 
 std::string Reporter::shared_name(machine::SharedAddress address, uint32_t element_bytes) const {

@@ -16,7 +16,7 @@ inline void describe_shared_operands(Cluster& cluster, Mma& mma, std::optional<u
     try {
       describe_shared_operand(cluster, mma.site, mma.family, bits, name, operand);
     } catch (Fault& fault) {
-      if (fault.kind != FindingKind::bounds) throw;
+      if (info(fault.code).kind != diagnostics::Kind::bounds) throw;
       if (!outside) outside = std::move(fault);
     }
   };

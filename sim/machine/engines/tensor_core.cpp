@@ -136,8 +136,7 @@ void describe_shared_operand(Cluster& cluster, const Site& site, layout::Descrip
   if (problems.empty()) problems = layout::operand_problems(operand.type, operand.major, operand.descriptor.swizzle);
   if (!problems.empty()) {
     throw Fault{site,
-                FindingKind::launch,
-                "illegal-descriptor",
+                Code::illegal_descriptor,
                 fmt::format("the descriptor of {} is illegal: {}", name, problems[0]),
                 {problems.begin() + 1, problems.end()},
                 {fmt::format("`b200sim desc {:#018x}` shows its fields", bits)}};
@@ -156,8 +155,7 @@ void describe_shared_operand(Cluster& cluster, const Site& site, layout::Descrip
     if (k * bytes >= k_bytes || (offset >= kSharedBase && offset + layout::kChunkBytes <= end)) return;
     throw Fault{
         site,
-        FindingKind::bounds,
-        "out-of-bounds",
+        Code::out_of_bounds,
         fmt::format(
             "the MMA reads element ({}, {}) of {} from shared address {}, but the CTA's shared memory is {} to {}", row,
             k, name, offset, kSharedBase, end - 1),
@@ -171,8 +169,7 @@ void check_tmem_range(const Site& site, layout::TmemAddress start, uint32_t lane
                       std::string_view what) {
   if (start.lane + lanes <= kTmemLanes && start.column + columns <= kTmemColumns) return;
   throw Fault{site,
-              FindingKind::tmem,
-              "tmem-range",
+              Code::tmem_range,
               fmt::format("{} covers lanes {}-{} and columns {}-{}, but tensor memory has {} lanes and {} columns",
                           what, start.lane, start.lane + lanes - 1, start.column, start.column + columns - 1,
                           kTmemLanes, kTmemColumns),

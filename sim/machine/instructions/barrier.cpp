@@ -41,7 +41,7 @@ void use_barrier(Warp& warp, const Op& op, LaneMask lanes) {
   const uint32_t threads = warp[op.src[1]][first_lane(lanes)];
   if (id >= kNamedBarriers || threads % kWarpSize != 0) {
     throw Fault{
-        site, FindingKind::barrier, "barrier-operand",
+        site, Code::barrier_operand,
         fmt::format("barrier {} is asked to wait for {} threads; the id must be 0 to 15 and the count a multiple of 32",
                     id, threads)};
   }
@@ -98,7 +98,7 @@ void arrive_at_cluster(Warp& warp, const Op& op, LaneMask lanes) {
   Cluster& cluster = cluster_of(warp);
   LaneMask& arrived = warp.cta->at_cluster_barrier[warp.index];
   if ((arrived & lanes) != 0) {
-    throw Fault{warp.site(op, lanes), FindingKind::barrier, "cluster-barrier",
+    throw Fault{warp.site(op, lanes), Code::cluster_barrier,
                 "a warp arrives at the cluster barrier twice without waiting in between"};
   }
   arrived |= lanes;

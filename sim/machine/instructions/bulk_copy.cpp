@@ -45,9 +45,8 @@ struct CopySources {
   }
 };
 
-[[noreturn]] void bad_copy(const Site& site, std::string code, std::string message,
-                           std::vector<std::string> advice = {}) {
-  throw Fault{site, FindingKind::launch, std::move(code), std::move(message), {}, std::move(advice)};
+[[noreturn]] void bad_copy(const Site& site, Code code, std::string message, std::vector<std::string> advice = {}) {
+  throw Fault{site, code, std::move(message), {}, std::move(advice)};
 }
 
 Type element_type_of(const layout::TensorMap& map) {
@@ -61,31 +60,31 @@ void read_tensor_map(Warp& warp, BulkCopy& copy, uint32_t rank) {
   const std::vector<std::string> how{
       "pass the CUtensorMap as a `const __grid_constant__` parameter, or keep it in global or constant memory"};
   if (in_window(copy.map_address, kLocalWindow) || in_window(copy.map_address, kSharedWindow)) {
-    bad_copy(site, "tensor-map",
+    bad_copy(site, Code::tensor_map,
              "the tensor map is in local or shared memory, which the copy engine cannot read it from", how);
   }
   const uint8_t* bytes = peek_memory(warp, site, first_lane(site.lanes), copy.map_address, layout::kTensorMapBytes);
   require_alignment(site, copy.map_address, 64, "a tensor map");
   copy.map = layout::decode_tensor_map(reinterpret_cast<const std::byte*>(bytes));
   if (!copy.map)
-    bad_copy(site, "tensor-map", "the copy's tensor map does not hold what a successful cuTensorMapEncodeTiled writes",
-             how);
+    bad_copy(site, Code::tensor_map,
+             "the copy's tensor map does not hold what a successful cuTensorMapEncodeTiled writes", how);
   if (copy.map->rank != rank)
-    bad_copy(site, "tensor-map",
+    bad_copy(site, Code::tensor_map,
              fmt::format("a {}-dimensional copy is given a tensor map of rank {}", rank, copy.map->rank));
   measure_box(copy);
   copy.reduction_type = element_type_of(*copy.map);
 
   if (const int64_t start = int64_t{copy.coordinates[0]} * layout::element_bytes(*copy.map); start % 16 != 0) {
     throw Fault{
-        site, FindingKind::bounds, "box-corner",
+        site, Code::box_corner,
         fmt::format(
             "the box starts at element {} of the innermost dimension, which is byte {}; that must be a multiple of 16",
             copy.coordinates[0], start)};
   }
   if (copy.direction == Direction::store && std::ranges::min(copy.coordinates) < 0) {
     bad_copy(
-        site, "box-corner",
+        site, Code::box_corner,
         fmt::format("a tensor store has the coordinate {}; none may be negative", std::ranges::min(copy.coordinates)));
   }
 }
@@ -103,7 +102,7 @@ void check_shared_side(Cluster& cluster, const BulkCopy& copy) {
 
 void issue_to_each_destination(Cluster& cluster, BulkCopy copy, const CopyMode& mode) {
   if (copy.multicast >> cluster.ctas.size() != 0 || (mode.multicasts && copy.multicast == 0)) {
-    bad_copy(copy.site, "copy-operand",
+    bad_copy(copy.site, Code::copy_operand,
              fmt::format("the multicast mask is {:#x}, but must name some of the cluster's {} CTAs and no others",
                          copy.multicast, cluster.ctas.size()));
   }
@@ -117,7 +116,7 @@ void issue_to_each_destination(Cluster& cluster, BulkCopy copy, const CopyMode& 
     check_shared_side(cluster, copy);
     if (copy.barrier) check_mbarrier_address(cluster, copy.site, *copy.barrier);
     if (copy.barrier && (cta_of(*copy.barrier) ^ cta_of(copy.shared)) > (mode.signals_pair ? 1 : 0)) {
-      bad_copy(copy.site, "copy-operand",
+      bad_copy(copy.site, Code::copy_operand,
                fmt::format("the copy writes to CTA {} but signals an mbarrier in CTA {}", cta_of(copy.shared),
                            cta_of(*copy.barrier)),
                {"the two must be in one CTA; with .cta_group::2 they may be in the two CTAs of a pair"});
@@ -147,7 +146,7 @@ void issue_copy(Warp& warp, const Op& op, LaneMask lanes) {
     } else {
       copy.row_bytes = copy.row_pitch = sources.word();
       if (copy.row_bytes % 16 != 0)
-        bad_copy(copy.site, "copy-operand",
+        bad_copy(copy.site, Code::copy_operand,
                  fmt::format("a bulk copy of {} bytes; the size must be a multiple of 16", copy.row_bytes));
       require_alignment(copy.site, other, 16, "a bulk copy's address");
       if (mode.direction == Direction::shared_to_shared) {

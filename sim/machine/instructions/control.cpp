@@ -18,7 +18,7 @@ void decode_bra(Decoder& decoder) {
 void check_branch_index(Warp& warp, const Op& op, LaneMask lanes) {
   for (const uint32_t lane : each_lane(lanes)) {
     if (const uint32_t index = warp[op.src[0]][lane]; index >= op.mode<uint32_t>()) {
-      throw Fault{warp.site(op, lane_bit(lane)), FindingKind::bounds, "out-of-bounds",
+      throw Fault{warp.site(op, lane_bit(lane)), Code::out_of_bounds,
                   fmt::format("an indexed branch picks target {} of {}", index, op.mode<uint32_t>())};
     }
   }
@@ -68,8 +68,7 @@ void call_assertfail(Warp& warp, const Op& op, LaneMask lanes) {
     return read_string(warp, site, lane, argument<uint64_t>(warp, op, lane, index));
   };
   throw Fault{site,
-              FindingKind::launch,
-              "assertion",
+              Code::assertion,
               fmt::format("the assertion `{}` failed", text(0)),
               {fmt::format("at {}:{}, in {}", text(1), argument<uint32_t>(warp, op, lane, 2), text(3))}};
 }
@@ -92,8 +91,7 @@ void decode_call(Decoder& decoder) {
 }
 
 void trap(Warp& warp, const Op& op, LaneMask lanes) {
-  throw Fault{warp.site(op, lanes), FindingKind::launch, "trap",
-              fmt::format("the kernel executed `{}`", op.instruction->opcode)};
+  throw Fault{warp.site(op, lanes), Code::trap, fmt::format("the kernel executed `{}`", op.instruction->opcode)};
 }
 
 void decode_nanosleep(Decoder& decoder) {
@@ -117,7 +115,7 @@ void set_registers(Warp& warp, const Op& op, LaneMask lanes) {
   const Site site = warp.site(op, lanes);
   if (warp.register_count == 0) return;  // without a register limit ptxas drops the instruction
   if (raises ? count < warp.register_count : count > warp.register_count) {
-    throw Fault{site, FindingKind::launch, "setmaxnreg",
+    throw Fault{site, Code::setmaxnreg,
                 fmt::format("setmaxnreg.{} asks for {} registers a thread, but the warp has {}", raises ? "inc" : "dec",
                             count, warp.register_count)};
   }

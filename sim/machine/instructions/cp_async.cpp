@@ -26,7 +26,7 @@ void copy_async(Warp& warp, const Op& op, LaneMask lanes) {
     const uint32_t given = warp[op.src[4]][lane];
     const uint32_t bytes = mode.has_ignore_predicate ? (1 - given) * mode.bytes : given;
     if (bytes > mode.bytes) {
-      throw Fault{site, FindingKind::launch, "copy-operand",
+      throw Fault{site, Code::copy_operand,
                   fmt::format("cp.async is told to read {} bytes of a copy of {}", bytes, mode.bytes)};
     }
     std::memset(to[lane], 0, mode.bytes);

@@ -37,7 +37,7 @@ void initialize_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
     const auto count = static_cast<int32_t>(warp[op.src[2]][lane]);
     check_mbarrier_address(cluster, site, address);
     if (count < 1 || count > kMaxMbarrierCount) {
-      throw Fault{site, FindingKind::barrier, "mbarrier-range",
+      throw Fault{site, Code::mbarrier_range,
                   fmt::format("`{}` is initialised for {} arrivals; the count must be 1 to {}",
                               cluster.shared_name(address, 8), count, kMaxMbarrierCount)};
     }
@@ -90,7 +90,7 @@ void change_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
                                                       .order = mode.access.order,
                                                       .scope = mode.access.scope});
       if (mode.form == MbarrierForm::no_complete && cluster.find_mbarrier(address)->phase != state.phase) {
-        throw Fault{site, FindingKind::barrier, "mbarrier-overrun",
+        throw Fault{site, Code::mbarrier_overrun,
                     fmt::format("a .noComplete arrival ends a phase of `{}`", cluster.shared_name(address, 8))};
       }
       for (const uint32_t arriver : each_lane(op.dst_count != 0 ? batch : 0)) {
@@ -107,8 +107,7 @@ void wait_on_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
   Cluster& cluster = cluster_of(warp);
   for_each_request(warp, op, lanes, [&](const Site& site, SharedAddress address, uint32_t lane) {
     if (cta_of(address) != site.cta) {
-      throw Fault{site, FindingKind::barrier, "remote-wait",
-                  "a thread waits on an mbarrier in another CTA; it may only arrive there"};
+      throw Fault{site, Code::remote_wait, "a thread waits on an mbarrier in another CTA; it may only arrive there"};
     }
     const MbarrierWait wait{site,       address,    warp[op.src[2]][lane] & 1,
                             mode.order, mode.scope, mbarrier_at(cluster, site, address).phase};

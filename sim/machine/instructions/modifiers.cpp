@@ -91,9 +91,9 @@ void require_tcgen05(Decoder& decoder) {
   decoder.kernel().uses_tmem = true;
 }
 
-void require_whole_warp(const Site& site, FindingKind kind) {
+void require_whole_warp(const Site& site) {
   if (site.lanes == kAllLanes) return;
-  throw Fault{site, kind, "partial-warp",
+  throw Fault{site, Code::partial_warp,
               fmt::format("`{}` needs all 32 lanes of the warp, but only lanes {} execute it",
                           site.op->instruction->opcode, describe_bits(site.lanes))};
 }

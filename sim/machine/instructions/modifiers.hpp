@@ -33,7 +33,7 @@ void take_sync_aligned(Decoder& decoder);
 void require_count(uint32_t found, uint32_t wanted);
 void require_tcgen05(Decoder& decoder);
 /// Faults if some lanes have exited, or never existed.
-void require_whole_warp(const Site& site, FindingKind kind);
+void require_whole_warp(const Site& site);
 
 /// For instructions that have no effect on a simulated device.
 void do_nothing(Warp&, const Op&, LaneMask);

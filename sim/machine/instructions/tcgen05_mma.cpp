@@ -28,7 +28,7 @@ enum MmaSource : uint8_t { kD = 0, kA = 2, kB = 4, kInstruction = 6, kAccumulate
 
 uint32_t first_cta_of(const Cluster& cluster, const Site& site, uint32_t cta_group) {
   if (cta_group == 2 && (site.cta ^ 1U) >= cluster.ctas.size()) {
-    throw Fault{site, FindingKind::launch, "cluster-size",
+    throw Fault{site, Code::cluster_size,
                 fmt::format(".cta_group::2 needs a pair of CTAs, but the cluster has {}", cluster.ctas.size())};
   }
   return site.cta & ~(cta_group - 1);
@@ -39,8 +39,7 @@ void decode_shape_and_types(Mma& mma) {
       layout::instruction_descriptor_problems(mma.instruction_bits, mma.kind, mma.cta_group);
   if (!problems.empty()) {
     throw Fault{mma.site,
-                FindingKind::launch,
-                "illegal-descriptor",
+                Code::illegal_descriptor,
                 "the MMA's instruction descriptor is illegal: " + problems[0],
                 {problems.begin() + 1, problems.end()},
                 {fmt::format("`b200sim idesc {:#010x}` shows its fields", mma.instruction_bits)}};
@@ -60,7 +59,7 @@ layout::TmemAddress tmem_operand(const Mma& mma, uint32_t address, uint32_t colu
   const layout::TmemAddress start = layout::decode_tmem_address(address);
   const bool uses_half_the_lanes = mma.instruction.m == 64;
   if (start.lane != 0 && (!uses_half_the_lanes || start.lane != 16)) {
-    throw Fault{mma.site, FindingKind::tmem, "tmem-range",
+    throw Fault{mma.site, Code::tmem_range,
                 fmt::format("{} starts at lane {}; with M = {} it must start at lane {}", what, start.lane,
                             mma.instruction.m, uses_half_the_lanes ? "0 or 16" : "0")};
   }
@@ -87,7 +86,7 @@ void issue_mma(Warp& warp, const Op& op, LaneMask lanes) {
     mma.d = tmem_operand(mma, word(kD) + mode.d_displacement, mma.d_columns, "the MMA's accumulator");
     if (mode.a_in_tmem) {
       if (mma.a.major != layout::Major::k) {
-        throw Fault{site, FindingKind::launch, "illegal-descriptor",
+        throw Fault{site, Code::illegal_descriptor,
                     "the instruction descriptor says that A is M-major, but an A in tensor memory must be K-major"};
       }
       mma.a.home = MmaOperand::Home::tmem;
@@ -174,7 +173,7 @@ void issue_commit(Warp& warp, const Op& op, LaneMask lanes) {
     if (op.src_count == 3) commit.multicast = warp[op.src[2]][lane];
     if (op.src_count == 3 && (commit.multicast == 0 || commit.multicast >> cluster.ctas.size() != 0)) {
       throw Fault{
-          commit.site, FindingKind::barrier, "barrier-operand",
+          commit.site, Code::barrier_operand,
           fmt::format("the commit's multicast mask is {:#x}, but must name some of the cluster's {} CTAs and no others",
                       commit.multicast, cluster.ctas.size())};
     }

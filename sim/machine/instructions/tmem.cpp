@@ -12,18 +12,17 @@ using ptx::Type;
 
 constexpr uint32_t kAllocationUnit = 32;
 
-[[noreturn]] void misuse(const Site& site, std::string code, std::string message) {
-  throw Fault{site, FindingKind::tmem, std::move(code), std::move(message)};
+[[noreturn]] void misuse(const Site& site, Code code, std::string message) {
+  throw Fault{site, code, std::move(message)};
 }
 
 /// An operand of an instruction that the whole warp must execute with one value.
 uint32_t warp_operand(const Warp& warp, const Site& site, Slot slot) {
-  require_whole_warp(site, FindingKind::tmem);
+  require_whole_warp(site);
   if (const LaneMask others = ~lanes_equal(warp[slot], warp[slot][0]); others != 0) {
     throw Fault{
         site,
-        FindingKind::tmem,
-        "lanes-disagree",
+        Code::lanes_disagree,
         fmt::format("`{}` needs the same operand in every lane, but lane 0 gives {:#x} and lane {} gives {:#x}",
                     site.op->instruction->opcode, warp[slot][0], first_lane(others), warp[slot][first_lane(others)]),
         {},
@@ -40,7 +39,7 @@ uint32_t column_count(const Warp& warp, const Site& site, Slot slot) {
   const uint32_t columns = warp_operand(warp, site, slot);
   if (!std::has_single_bit(columns) || columns < kAllocationUnit || columns > kTmemColumns) {
     misuse(
-        site, "tmem-allocation",
+        site, Code::tmem_allocation,
         fmt::format("{} columns of tensor memory are asked for; the count must be 32, 64, 128, 256 or 512", columns));
   }
   return columns;
@@ -58,9 +57,9 @@ void allocate_tmem(Warp& warp, const Op& op, LaneMask lanes) {
   const uint32_t columns = column_count(warp, site, op.src[2]);
   Cta& cta = *warp.cta;
   if (!cta.may_allocate_tmem)
-    misuse(site, "tmem-allocation", "tensor memory is allocated after the CTA has given up its permit to do so");
+    misuse(site, Code::tmem_allocation, "tensor memory is allocated after the CTA has given up its permit to do so");
   if (mode.cta_group == 2 && (cta.rank ^ 1) >= cta.cluster->ctas.size()) {
-    misuse(site, "tmem-allocation",
+    misuse(site, Code::tmem_allocation,
            fmt::format(".cta_group::2 needs a pair of CTAs, but the cluster has {}", cta.cluster->ctas.size()));
   }
   for (uint32_t first = 0; first < kTmemColumns; first += columns) {
@@ -83,7 +82,7 @@ void free_tmem(Warp& warp, const Op& op, LaneMask lanes) {
   Cta& cta = *warp.cta;
   if (first % kAllocationUnit != 0 || first > kTmemColumns - columns ||
       (~cta.tmem_in_use & units_of(first, columns)) != 0) {
-    misuse(site, "tmem-free",
+    misuse(site, Code::tmem_free,
            fmt::format("{} columns at TMEM address {:#x} are freed, but no such allocation is live", columns, first));
   }
   cta.cluster->notify(&Observer::on_tmem_free, TmemAllocation{site, first, columns, op.mode<uint32_t>()});

@@ -17,7 +17,7 @@ struct MatrixMoveMode {
 /// An 8 x 8 matrix of 16-bit elements is one register: each lane has two neighbours of a row.
 template <bool stores>
 void move_matrices(Warp& warp, const Op& op, LaneMask lanes) {
-  require_whole_warp(warp.site(op, lanes), FindingKind::launch);
+  require_whole_warp(warp.site(op, lanes));
   const auto mode = op.mode<MatrixMoveMode>();
   const std::span<const Slot> registers = stores ? op.sources().subspan(2) : op.destinations();
   const LaneMask row_givers = kAllLanes >> (kWarpSize - 8 * registers.size());
@@ -68,7 +68,7 @@ struct SyncMmaTypes {
 
 /// Sources: A's registers, half as many of B, then C.
 void multiply_in_warp(Warp& warp, const Op& op, LaneMask lanes) {
-  require_whole_warp(warp.site(op, lanes), FindingKind::launch);
+  require_whole_warp(warp.site(op, lanes));
   const auto types = op.mode<SyncMmaTypes>();
   TensorCore& core = cluster_of(warp).async.tensor_core;
   const uint32_t b_registers = (op.src_count - op.dst_count) / 3;

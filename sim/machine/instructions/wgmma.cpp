@@ -51,7 +51,7 @@ Mma describe_wgmma(const Site& site, const WgmmaMode& mode) {
 void multiply_in_warpgroup(Warp& warp, const Op& op, LaneMask lanes) {
   const auto mode = op.mode<WgmmaMode>();
   const Site site = warp.site(op, lanes);
-  require_whole_warp(site, FindingKind::launch);
+  require_whole_warp(site);
   Cluster& cluster = cluster_of(warp);
   Mma mma = describe_wgmma(site, mode);
   mma.accumulate = warp[op.src[2]][0] != 0;

@@ -49,8 +49,7 @@ cudaError_t release(const char* call, void* pointer, Origin origin) {
   return device_call([&] {
     if (pointer == nullptr) return;
     if (const std::string problem = free_problem(pointer, origin); !problem.empty()) {
-      reporter().refuse_call({.kind = machine::FindingKind::bounds,
-                              .code = "invalid-free",
+      reporter().refuse_call({.code = Code::invalid_free,
                               .message = fmt::format("{} was given a pointer that it cannot free", call),
                               .notes = {"it points " + problem},
                               .advice = {fmt::format("free each pointer from {} once", allocating_call(origin))},

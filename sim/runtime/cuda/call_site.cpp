@@ -52,14 +52,14 @@ std::string ask_addr2line(const link_map& object, uintptr_t address) {
   return text;
 }
 
-std::vector<machine::SourceFrame> users_lines_at(const link_map& object, uintptr_t address) {
-  std::vector<machine::SourceFrame> frames;
+std::vector<diagnostics::SourceFrame> users_lines_at(const link_map& object, uintptr_t address) {
+  std::vector<diagnostics::SourceFrame> frames;
   std::istringstream lines(ask_addr2line(object, address));
   for (std::string line; std::getline(lines, line);) {
     const size_t colon = line.rfind(':');
     if (colon == std::string::npos) continue;
-    const machine::SourceFrame frame{line.substr(0, colon),
-                                     static_cast<uint32_t>(std::strtoul(&line[colon + 1], nullptr, 10))};
+    const diagnostics::SourceFrame frame{line.substr(0, colon),
+                                         static_cast<uint32_t>(std::strtoul(&line[colon + 1], nullptr, 10))};
     if (frame.line != 0 && !is_toolkit_header(frame.file) && access(frame.file.c_str(), R_OK) == 0)
       frames.push_back(frame);
   }
@@ -69,7 +69,7 @@ std::vector<machine::SourceFrame> users_lines_at(const link_map& object, uintptr
 }  // namespace
 
 std::vector<machine::Location> locate_host_call() {
-  static auto& known = *new std::map<const void*, std::vector<machine::SourceFrame>>;
+  static auto& known = *new std::map<const void*, std::vector<diagnostics::SourceFrame>>;
   constexpr std::array kLabels{"in this call", "reached from here"};
   constexpr int kCallersToTry = 3;
 
@@ -84,7 +84,7 @@ std::vector<machine::Location> locate_host_call() {
     const auto [entry, is_new] = known.try_emplace(stack[index]);
     // A return address lies just past its call.
     if (is_new) entry->second = users_lines_at(*object, reinterpret_cast<uintptr_t>(stack[index]) - 1);
-    for (const machine::SourceFrame& frame : entry->second) {
+    for (const diagnostics::SourceFrame& frame : entry->second) {
       if (locations.size() < kLabels.size()) locations.push_back({kLabels[locations.size()], {frame}});
     }
   }

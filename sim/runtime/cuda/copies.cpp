@@ -22,8 +22,7 @@ bool is_on_device(const Rows& rows) {
 }
 
 [[noreturn]] void refuse_range(const char* call, const char* role, const std::string& problem, std::string advice) {
-  reporter().refuse_call({.kind = machine::FindingKind::bounds,
-                          .code = "host-call-out-of-bounds",
+  reporter().refuse_call({.code = Code::host_call_out_of_bounds,
                           .message = fmt::format("the {} of {} {}", role, call, problem),
                           .advice = {std::move(advice)},
                           .facts = {{"call", call}, {"argument", role}}});
@@ -69,8 +68,8 @@ void submit_copy(const char* call, Rows target, Rows source, cudaMemcpyKind kind
   };
   submit_checked(stream, check, [=] {
     if (device().has_uncomputed_results && is_on_device(source) && !is_on_device(target)) {
-      reporter().add({.severity = machine::Severity::warning,
-                      .code = "results-not-computed",
+      reporter().add({.code = Code::results_not_computed,
+                      .level = Level::warning,
                       .message = "the program reads device memory after a launch of which --timing ran only a sample",
                       .notes = {"most of that launch's CTAs were skipped, so its output was not computed"},
                       .advice = {"to check results, add --no-sample or leave out --timing"}});

@@ -33,11 +33,10 @@ void bind_context() { context_depth = std::max(context_depth, 1U); }
 
 void require_context(const char* call) {
   if (context_depth > 0) return;
-  reporter().refuse_call({.code = "no-context",
+  reporter().refuse_call({.code = Code::no_context,
                           .message = std::string(call) + " is called on a thread that has no current CUDA context",
                           .advice = {"call cudaSetDevice or cuCtxSetCurrent on this thread first"},
-                          .facts = {{"call", call}}},
-                         cudaErrorDeviceUninitialized);
+                          .facts = {{"call", call}}});
 }
 
 }  // namespace b200sim::runtime

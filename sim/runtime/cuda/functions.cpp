@@ -61,15 +61,14 @@ void set_dynamic_shared_limit(Function& function, int bytes) {
   const int64_t available = int64_t{device().spec.shared_per_cta} - kernel.static_shared_bytes;
   if (bytes < 0 || bytes > available) {
     reporter().refuse_call(
-        {.kind = machine::FindingKind::launch,
-         .code = "shared-memory-attribute",
+        {.code = Code::shared_memory_attribute,
          .message = fmt::format("cudaFuncSetAttribute asks for {} bytes of dynamic shared memory, but at "
                                 "most {} are available",
                                 bytes, available),
          .notes = {fmt::format("a CTA may have {} bytes, and the kernel's static variables take {}",
                                device().spec.shared_per_cta, kernel.static_shared_bytes)},
          .advice = {"use smaller tiles or fewer stages"},
-         .facts = {{"requested", std::to_string(bytes)}, {"available", std::to_string(available)}},
+         .facts = {{"requested", static_cast<uint64_t>(bytes)}, {"available", static_cast<uint64_t>(available)}},
          .kernel = kernel.display_name});
   }
   function.attributes.dynamic_shared_limit = bytes;

@@ -36,23 +36,7 @@ std::vector<uint8_t> pack_parameters(const machine::Kernel& kernel, const Argume
   return bytes;
 }
 
-/// The error that a card gives for what ended the launch, which is the last error finding.
-cudaError_t error_for(const machine::LaunchResult& result) {
-  const auto last = std::ranges::find(result.findings.rbegin(), result.findings.rend(), machine::Severity::error,
-                                      &machine::Finding::severity);
-  if (last == result.findings.rend()) return cudaErrorLaunchFailure;
-  const auto mentions = [&](const char* word) { return last->code.find(word) != std::string::npos; };
-  if (result.outcome == Outcome::refused) {
-    if (mentions("cluster")) return cudaErrorInvalidClusterSize;
-    if (mentions("register")) return cudaErrorLaunchOutOfResources;
-    return mentions("grid") || mentions("block") ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue;
-  }
-  if (mentions("assert")) return cudaErrorAssert;
-  if (mentions("corner")) return cudaErrorIllegalInstruction;
-  if (mentions("misaligned")) return cudaErrorMisalignedAddress;
-  if (last->kind == machine::FindingKind::bounds) return cudaErrorIllegalAddress;
-  return last->kind == machine::FindingKind::deadlock ? cudaErrorLaunchTimeout : cudaErrorLaunchFailure;
-}
+cudaError_t error_for(const machine::LaunchResult& result) { return static_cast<cudaError_t>(cuda_error(result)); }
 
 machine::LaunchResult simulate(machine::Launch& launch) {
   if (!device().tools) device().tools = make_tools(device().settings);

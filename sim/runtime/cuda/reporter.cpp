@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "sim/diagnostics/triage.hpp"
 #include "sim/runtime/cuda/call_site.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/report/journal.hpp"
@@ -22,23 +23,33 @@ Reporter::Reporter() : journal_path_(environment_variable(kJournalVariable)), pr
   std::atexit([] { reporter().close(); });
 }
 
-void Reporter::add(const machine::Finding& finding) {
-  if (finding.severity == machine::Severity::error) ++error_count_;
-  record(journal_record(finding));
-  if (machine::add_finding(findings_, finding)) print_to_stderr(render(finding, Palette::for_stderr()));
+void Reporter::add(const diagnostics::FindingList& findings) {
+  if (findings.empty()) return;
+  const diagnostics::Triage result = triage(findings, {.strict = Settings::from_environment().strict});
+  for (const machine::Finding& finding : result.shown) {
+    if (finding.is_error()) ++error_count_;
+    record(journal_record(finding));
+    if (findings_.add(finding)) print_to_stderr(render(finding, Palette::for_stderr()));
+  }
 }
 
-void Reporter::refuse_call(machine::Finding finding, cudaError_t error) {
+void Reporter::add(const machine::Finding& finding) {
+  diagnostics::FindingList alone;
+  alone.add(finding);
+  add(alone);
+}
+
+void Reporter::refuse_call(machine::Finding finding) {
   finding.locations = locate_host_call();
   add(finding);
-  throw CallError{error};
+  throw CallError{static_cast<cudaError_t>(info(finding.code).cuda_error)};
 }
 
 void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& result) {
   std::fwrite(result.output.data(), 1, result.output.size(), stdout);
   if (!result.output.empty()) std::fflush(stdout);
   record(journal_record(launch, result));
-  for (const machine::Finding& finding : result.findings) add(finding);
+  add(result.findings);
   // A benchmark repeats one launch many times.
   if (!result.summary.empty() && summaries_.insert(result.summary).second) {
     print_to_stderr(result.summary + (result.summary.ends_with('\n') ? "" : "\n"));

@@ -12,20 +12,24 @@
 
 namespace b200sim::runtime {
 
+using diagnostics::Code;
+using diagnostics::Level;
+
 /// Tells the user, on stderr, and the journal what happens in this process.
 class Reporter {
  public:
   Reporter();
 
   void add(const machine::Finding& finding);
-  /// For a finding about the CUDA call in progress, which the program then sees fail with `error`.
-  [[noreturn]] void refuse_call(machine::Finding finding, cudaError_t error = cudaErrorInvalidValue);
+  /// For a finding about the CUDA call in progress, which the program then sees fail with its code's error.
+  [[noreturn]] void refuse_call(machine::Finding finding);
   void add(const machine::Launch& launch, const machine::LaunchResult& result);
   [[noreturn]] void stop(const Stop& stop);
 
   uint64_t error_count() const { return error_count_; }
 
  private:
+  void add(const diagnostics::FindingList& findings);
   void record(const std::string& line);
   /// Does what `b200sim run` would do at the end, for a process that runs without it.
   void close();
@@ -33,7 +37,7 @@ class Reporter {
   std::string journal_path_;
   std::string own_journal_;  ///< when there is no path
   pid_t process_;
-  std::vector<machine::Finding> findings_;
+  diagnostics::FindingList findings_;
   std::set<std::string> summaries_;
   uint64_t error_count_ = 0;
 };

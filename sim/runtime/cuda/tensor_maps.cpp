@@ -27,8 +27,7 @@ std::string list_of(const auto& values, uint32_t first, uint32_t end) {
 }
 
 [[noreturn]] void reject_map(const char* call, const std::vector<std::string>& problems, const layout::TensorMap& map) {
-  machine::Finding finding{.kind = machine::FindingKind::launch,
-                           .code = "invalid-tensor-map",
+  machine::Finding finding{.code = Code::invalid_tensor_map,
                            .message = fmt::format("{} rejects the tensor map: {}", call, problems.front()),
                            .facts = {{"call", call}}};
   for (size_t index = 1; index < problems.size(); ++index) finding.notes.push_back("also, " + problems[index]);

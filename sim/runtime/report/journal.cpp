@@ -24,9 +24,9 @@ std::string dump(const Json& value, int indent = -1) {
 
 Json describe(const machine::Dim3& value) { return {value.x, value.y, value.z}; }
 
-Json describe(const machine::Location& location, bool with_threads) {
+Json describe(const machine::Location& location) {
   Json frames = Json::array();
-  for (const machine::SourceFrame& frame : location.frames) {
+  for (const diagnostics::SourceFrame& frame : location.frames) {
     frames.push_back({{"file", direct_path(frame.file)},
                       {"line", frame.line},
                       {"column", frame.column},
@@ -37,10 +37,10 @@ Json describe(const machine::Location& location, bool with_threads) {
              {"line", has_source ? location.frames.front().line : location.ptx_line},
              {"label", location.label},
              {"frames", frames}};
-  if (with_threads) {
+  if (location.has_threads) {
     entry.update(Json{{"ptx_line", location.ptx_line},
                       {"ptx", location.ptx},
-                      {"block", describe(location.block)},
+                      {"block", location.block},
                       {"warp", location.warp},
                       {"lanes", location.lanes}});
   }
@@ -52,19 +52,24 @@ Json describe(const machine::Location& location, bool with_threads) {
 std::string journal_record(const machine::Finding& finding) {
   Json locations = Json::array();
   for (const machine::Location& location : finding.locations) {
-    locations.push_back(describe(location, has_threads(finding, location)));
+    locations.push_back(describe(location));
   }
-  const Json entry{{"kind", to_string(finding.kind)},
-                   {"severity", to_string(finding.severity)},
-                   {"code", finding.code},
+  Json facts = Json::object();
+  for (const auto& [name, fact] : finding.facts) facts[name] = to_string(fact);
+  std::string cause = fmt::format("{} {} {}", finding.kernel, info(finding.code).name, finding.severity());
+  for (const machine::Location& location : finding.locations) cause += fmt::format(" {}", line_key(location));
+  if (finding.locations.empty()) cause += finding.message;
+  const Json entry{{"kind", to_string(info(finding.code).kind)},
+                   {"severity", finding.severity()},
+                   {"code", info(finding.code).name},
                    {"message", finding.message},
                    {"kernel", finding.kernel},
                    {"occurrences", finding.occurrences},
                    {"locations", locations},
                    {"notes", finding.notes},
                    {"advice", finding.advice},
-                   {"facts", finding.facts}};
-  return dump({{"finding", entry}, {"cause", fmt::format("{} {}", to_string(finding.severity), finding.cause())}});
+                   {"facts", facts}};
+  return dump({{"finding", entry}, {"cause", cause}});
 }
 
 std::string journal_record(const machine::Launch& launch, const machine::LaunchResult& result) {

@@ -15,9 +15,9 @@
 namespace b200sim::runtime {
 namespace {
 
+using diagnostics::SourceFrame;
 using machine::Finding;
 using machine::Location;
-using machine::SourceFrame;
 
 constexpr size_t kLongestLine = 160;
 constexpr size_t kMostFrames = 6;
@@ -107,7 +107,9 @@ class Page {
 };
 
 std::string describe_threads(const Location& location) {
-  std::string warp = fmt::format("CTA {}, warp {}", to_string(location.block), location.warp);
+  std::string warp =
+      fmt::format("CTA {}, warp {}", to_string(machine::Dim3{location.block[0], location.block[1], location.block[2]}),
+                  location.warp);
   if (location.lanes == 0) return warp;
   return fmt::format("{}, lane{} {}", warp, std::has_single_bit(location.lanes) ? "" : "s",
                      machine::describe_bits(location.lanes));
@@ -175,19 +177,17 @@ bool is_toolkit_header(const std::string& path) {
 
 std::string render(const Finding& finding, const Palette& palette) {
   const auto by_severity = [&](const std::string& text) {
-    return finding.severity == machine::Severity::error ? palette.error(text) : palette.warning(text);
+    return finding.is_error() ? palette.error(text) : palette.warning(text);
   };
   Page page(palette, margin_width(finding));
-  page.headline(
-      by_severity(fmt::format("{}[{}/{}]", to_string(finding.severity), to_string(finding.kind), finding.code)),
-      finding.message);
+  page.headline(by_severity(fmt::format("{}[{}]", finding.severity(), full_name(finding.code))), finding.message);
   for (const Location& location : finding.locations) {
     if (&location == &finding.locations.front()) {
       add_location(page, location, '^', by_severity);
     } else {
       add_location(page, location, '-', [&](const std::string& text) { return palette.margin(text); });
     }
-    if (has_threads(finding, location)) add_threads(page, location);
+    if (location.has_threads) add_threads(page, location);
     page.row();
   }
   if (!finding.kernel.empty()) page.remark("kernel", shortened(finding.kernel));

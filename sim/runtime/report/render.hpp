@@ -15,9 +15,4 @@ std::string render(const Stop& stop, const Palette& palette);
 /// Whether a file belongs to the CUDA Toolkit or the system, and so is left out of reports.
 bool is_toolkit_header(const std::string& path);
 
-/// False for a host call, and for a kernel that was never launched.
-inline bool has_threads(const machine::Finding& finding, const machine::Location& location) {
-  return !location.ptx.empty() && (location.lanes != 0 || finding.kind != machine::FindingKind::launch);
-}
-
 }  // namespace b200sim::runtime

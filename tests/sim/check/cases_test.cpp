@@ -120,20 +120,5 @@ TEST(Findings, NoCheckTurnsThemOff) {
   EXPECT_EQ(result.status, 0);
 }
 
-TEST(Findings, EveryRuleHasACaseAndAnEntryInTheManual) {
-  std::string reports;
-  for (const std::string& name : case_names()) reports += read_file(expected_path(name));
-  const std::string manual = read_file(source_path("docs/findings.md"));
-  size_t rules = 0;
-  for (const std::string& line : lines_of(read_file(source_path("sim/check/report/rules.hpp")))) {
-    if (!line.starts_with("inline constexpr Rule")) continue;
-    const std::string code = line.substr(line.find('"') + 1, line.rfind('"') - line.find('"') - 1);
-    EXPECT_NE(reports.find('/' + code + ']'), std::string::npos) << code;
-    EXPECT_NE(manual.find('`' + code + '`'), std::string::npos) << code;
-    ++rules;
-  }
-  EXPECT_GT(rules, 30);
-}
-
 }  // namespace
 }  // namespace b200sim::test

@@ -350,7 +350,8 @@ TEST(Facts, PutTheWantedElementsBesideTheFetched) {
   rig.load(kQ, {});
   rig.load(kK, {.tensor = 1, .row = 256});
   ASSERT_EQ(scores(rig, kInOrder, kInOrder, {.sbo = 512}), "wrong-sbo");
-  const auto& facts = rig.finish().front().facts;
+  std::map<std::string, std::string> facts;
+  for (const auto& [name, fact] : rig.finish().front().facts) facts[name] = to_string(fact);
   EXPECT_TRUE(facts.at("wanted").starts_with("256,0 257,0 258,0 259,0 260,0 261,0 262,0 263,0 264,0 "));
   EXPECT_TRUE(facts.at("fetched").starts_with("256,0 257,0 258,0 259,0 260,0 261,0 262,0 263,0 260,0 "));
   EXPECT_EQ(facts.at("copy_start"), "33792");

@@ -74,7 +74,7 @@ const std::vector<machine::Finding>& Rig::finish() {
 std::string Rig::codes() {
   std::string text;
   for (const machine::Finding& finding : finish()) {
-    text += (text.empty() ? "" : " ") + finding.code + (finding.severity == machine::Severity::warning ? "?" : "");
+    text += (text.empty() ? "" : " ") + std::string(info(finding.code).name) + (finding.is_error() ? "" : "?");
   }
   return text;
 }

@@ -113,13 +113,13 @@ TEST_P(Sweep, AChangeIsReportedExactlyWhenItMovesAnAddress) {
           const machine::Finding& first = findings.front();
           if (GetParam() == Partner::changed_alike) continue;
           EXPECT_EQ(findings.size(), 1U) << first.message << "\n" << findings.back().message;
-          EXPECT_TRUE(first.severity == machine::Severity::error) << first.message;
-          EXPECT_EQ(first.facts.at("operand"), "B") << first.message;
+          EXPECT_TRUE(first.is_error()) << first.message;
+          EXPECT_EQ(to_string(first.facts.at("operand")), "B") << first.message;
           if (change.code.empty()) continue;
-          EXPECT_EQ(first.code, change.code) << first.message;
-          if (first.code != change.code) continue;
+          EXPECT_EQ(info(first.code).name, change.code) << first.message;
+          if (info(first.code).name != change.code) continue;
           layout::SmemDescriptor wanted =
-              layout::decode_smem_descriptor(std::stoull(first.facts.at("wanted_descriptor"), nullptr, 16));
+              layout::decode_smem_descriptor(std::get<diagnostics::Bits>(first.facts.at("wanted_descriptor")).value);
           wanted.start = tile.start;
           if (!plan_tile(tile).uses_lbo) wanted.lbo = 0;
           EXPECT_EQ(encode(wanted), encode(right.front().descriptor));

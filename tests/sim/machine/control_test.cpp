@@ -131,7 +131,7 @@ TEST(Stopping, TheFirstClusterToFailIsTheOneReported) {
   kernel.launch.options.jobs = 4;
   const LaunchResult result = kernel.run();
   ASSERT_EQ(result.findings.size(), 1);
-  EXPECT_EQ(result.findings[0].locations[0].block.x, 5);
+  EXPECT_EQ(result.findings[0].locations[0].block[0], 5);
   EXPECT_EQ(result.findings[0].occurrences, 1);
 }
 

@@ -48,7 +48,7 @@ std::string PtxKernel::finding() {
   const LaunchResult result = run();
   if (result.findings.size() != 1) return fmt::format("{} findings. {}", result.findings.size(), result.refusal);
   const Finding& finding = result.findings[0];
-  std::string text = fmt::format("{}/{}: {}", to_string(finding.kind), finding.code, finding.message);
+  std::string text = fmt::format("{}: {}", full_name(finding.code), finding.message);
   for (const Location& location : finding.locations) text += location.label.empty() ? "" : '\n' + location.label;
   for (const std::string& note : finding.notes) text += '\n' + note;
   return text;

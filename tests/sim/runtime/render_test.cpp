@@ -13,22 +13,22 @@ TEST(Render, ShowsBothPlacesThroughInlinedCalls) {
       folder.write("kernel.cu", std::string(8, '\n') + "\tload(tile);  // next\r\n  x = tile[0];\n");
   const std::string wrapper = folder.write("tma.cuh", "  asm volatile(\"cp.async.bulk\");\n");
   const Finding finding{
-      .kind = machine::FindingKind::race,
-      .code = "missing-wait",
+      .code = machine::Code::copy_in_flight,
       .message = "`tile` is read before its copy ends",
-      .locations = {{"read here", {{kernel, 10, 7}}, 90, "ld.shared.b32 %r1, [%r2];", {1, 0, 0}, 4, 0xFF},
+      .locations = {{"read here", {{kernel, 10, 7}}, 90, "ld.shared.b32 %r1, [%r2];", {1, 0, 0}, 4, 0xFF, true},
                     {"written here",
                      {{kernel, 9, 2}, {"/opt/cuda/include/cccl/a.h", 5, 1, "hidden"}, {wrapper, 1, 3, "load"}},
                      70,
                      "cp.async.bulk;",
                      {1, 0, 0},
                      0,
-                     1}},
+                     1,
+                     true}},
       .notes = {"first line\nsecond line"},
       .advice = {"wait on the barrier"},
       .kernel = "copy"};
   EXPECT_EQ(replaced(runtime::render(finding, {}), folder.path(""), ""),
-            R"(error[race/missing-wait]: `tile` is read before its copy ends
+            R"(error[race/copy-in-flight]: `tile` is read before its copy ends
   --> kernel.cu:10:7
    |
 10 |   x = tile[0];

@@ -1,0 +1,60 @@
+#include "sim/diagnostics/table/rows.hpp"
+
+namespace b200sim::diagnostics::table {
+
+std::vector<CodeInfo> bounds_rows() {
+  return {
+      {.code = Code::out_of_bounds,
+       .name = "out-of-bounds",
+       .cuda_error = illegal_address,
+       .follows = kMisread,
+       .summary = "An access, or an MMA's operand, leaves its memory",
+       .explanation =
+           "Global accesses are checked against the allocation that they start in, and shared, local and parameter "
+           "accesses against what the kernel has. A card often lets a small overrun pass and corrupts a neighbour.",
+       .example = "out[blockIdx.x * 256 + threadIdx.x] = x;  // out has 1000 elements",
+       .fix = "Guard the index, or make the allocation larger"},
+      {.code = Code::misaligned,
+       .name = "misaligned",
+       .cuda_error = misaligned_address,
+       .summary = "An address is not a multiple of what the instruction needs",
+       .explanation = "A load or store is aligned to its whole size, an mbarrier to 8 bytes, and the shared side of a "
+                      "tensor copy to 128.",
+       .example = "float4 x = *(float4*)(row + 1);",
+       .fix = "Align the buffer and the offset, or use a narrower access"},
+      {.code = Code::not_shared,
+       .name = "not-shared",
+       .cuda_error = illegal_address,
+       .summary = "A generic address that must be in shared memory is not",
+       .explanation = "An instruction with no state space takes a 64-bit pointer. A 32-bit shared address is only an "
+                      "offset, and as a pointer leads nowhere.",
+       .example = "mbarrier.init.b64 [offset], 1;  // offset from __cvta_generic_to_shared",
+       .fix = "Write `.shared::cta` on the instruction"},
+      {.code = Code::box_corner,
+       .name = "box-corner",
+       .cuda_error = illegal_instruction,
+       .summary = "A TMA box starts at an illegal coordinate",
+       .explanation = "The innermost coordinate must fall on a multiple of 16 bytes, and no coordinate of a store may "
+                      "be negative. An H100 faults on both.",
+       .example = "tma_load(tile, map, /*column=*/4, row);  // bf16: byte 8",
+       .fix = "Round the corner to 16 bytes, and skip the excess in shared memory"},
+      {.code = Code::host_call_out_of_bounds,
+       .name = "host-call-out-of-bounds",
+       .cuda_error = invalid_value,
+       .summary = "A host copy or fill leaves its allocation, or its device side is not device memory",
+       .explanation = "The call fails on a card too, which is easily missed if the program does not check its result.",
+       .example = "cudaMalloc(&d, n);\n"
+                  "cudaMemcpy(d, h, n * sizeof(float), cudaMemcpyHostToDevice);",
+       .fix = "Check the size, and the order of destination and source"},
+      {.code = Code::invalid_free,
+       .name = "invalid-free",
+       .cuda_error = invalid_value,
+       .summary = "A pointer is freed twice, by the wrong call, or from the middle",
+       .explanation = "A free takes exactly the pointer that the matching allocation returned.",
+       .example = "cudaMallocHost(&p, bytes);\n"
+                  "cudaFree(p);",
+       .fix = "Free each pointer once, with the call that matches its allocation"},
+  };
+}
+
+}  // namespace b200sim::diagnostics::table

@@ -1,0 +1,123 @@
+#include "sim/diagnostics/triage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "sim/diagnostics/frames.hpp"
+
+namespace b200sim::diagnostics {
+namespace {
+
+constexpr size_t kConsequencesListed = 3;
+
+void apply_policy(Finding finding, const Policy& policy, Triage& result) {
+  const auto rules = std::views::reverse(policy.overrides);
+  const auto rule = std::ranges::find_if(rules, [&](const Override& other) { return other.matches(finding); });
+  const bool is_overridden = rule != rules.end();
+  if (is_overridden && rule->action == Override::Action::deny) {
+    if (!finding.is_error()) finding.notes.emplace_back("this is an error because the run denies its code");
+    finding.level = Level::error;
+  } else if (finding.level == Level::strict && !policy.strict) {
+    return;
+  } else if (is_overridden && finding.stopped_kernel) {
+    finding.notes.emplace_back("this code is allowed, but what stops a kernel is always shown");
+  } else if (is_overridden) {
+    result.silenced.push_back(std::move(finding));
+    return;
+  } else if (finding.level == Level::strict) {
+    finding.notes.emplace_back("only --strict reports this: the ISA's letter forbids it, but working kernels do it");
+    finding.facts["strict"] = "true";
+  }
+  result.shown.push_back(std::move(finding));
+}
+
+bool names_line(const Finding& finding, const Location& place) {
+  return std::ranges::count(finding.locations, line_key(place), line_key) != 0;
+}
+
+bool names_warp(const Finding& finding, const Location& place) {
+  return place.has_threads && std::ranges::any_of(finding.locations, [&](const Location& other) {
+           return other.has_threads && other.block == place.block && other.warp == place.warp;
+         });
+}
+
+/// The ways in which an error could have led to this other finding, by what the two have in common.
+Causes links(const Finding& error, const Finding& other) {
+  if (error.locations.empty() || error.kernel != other.kernel) return 0;
+  const auto shares = [&](auto names) {
+    return std::ranges::any_of(error.locations, [&](const Location& place) { return names(other, place); });
+  };
+  Causes causes = 0;
+  // A misreading MMA strays into its neighbours' bytes, which are unwritten or busy.
+  if (names_line(other, error.locations.front())) causes |= kMisread | kWrongStride;
+  if (shares(names_line) || (!error.memory.empty() && error.memory == other.memory)) {
+    causes |= kRace | kUnwritten | kHandOff;
+  }
+  // A warp that is out of step is early or late for all its other buffers too.
+  if (shares(names_warp)) causes |= kHandOff;
+  return causes & info(error.code).is;
+}
+
+bool explains(const Finding& error, const Finding& other, bool error_came_first) {
+  const CodeInfo& row = info(other.code);
+  const Causes possible = row.precedes | (error_came_first || !other.is_error() ? row.follows : 0);
+  return error.is_error() && (links(error, other) & possible) != 0;
+}
+
+std::string mention(const Finding& finding) {
+  const std::string place = finding.locations.empty() ? "" : " at " + short_position(finding.locations.front());
+  return fmt::format("{}{}{}: {}", finding.stopped_kernel ? "the kernel then stops with " : "", full_name(finding.code),
+                     place, finding.message);
+}
+
+std::string consequences_note(std::vector<const Finding*> consequences) {
+  std::ranges::stable_partition(consequences, &Finding::stopped_kernel);
+  std::string note = "probably from the same cause (--all-findings shows each in full):";
+  for (size_t index = 0; index < consequences.size() && index < kConsequencesListed; ++index) {
+    note += '\n' + mention(*consequences[index]);
+  }
+  if (consequences.size() > kConsequencesListed) {
+    note += fmt::format("\nand {} more", consequences.size() - kConsequencesListed);
+  }
+  return note;
+}
+
+std::vector<Finding> fold_consequences(const std::vector<Finding>& findings) {
+  // A forest: each finding points at its cause, or at itself.
+  std::vector<size_t> parent(findings.size());
+  for (size_t index = 0; index < findings.size(); ++index) parent[index] = index;
+  const auto root = [&](size_t index) {
+    while (parent[index] != index) index = parent[index];
+    return index;
+  };
+  for (size_t index = 0; index < findings.size(); ++index) {
+    for (size_t cause = 0; cause < findings.size() && parent[index] == index; ++cause) {
+      if (root(cause) != index && explains(findings[cause], findings[index], cause < index)) parent[index] = cause;
+    }
+  }
+
+  std::vector<std::vector<const Finding*>> consequences(findings.size());
+  for (size_t index = 0; index < findings.size(); ++index) {
+    if (parent[index] != index) consequences[root(index)].push_back(&findings[index]);
+  }
+  std::vector<Finding> causes;
+  for (size_t index = 0; index < findings.size(); ++index) {
+    if (parent[index] != index) continue;
+    causes.push_back(findings[index]);
+    if (!consequences[index].empty()) causes.back().notes.push_back(consequences_note(consequences[index]));
+  }
+  return causes;
+}
+
+}  // namespace
+
+Triage triage(const FindingList& findings, const Policy& policy) {
+  Triage result;
+  for (const Finding& finding : findings) apply_policy(finding, policy, result);
+  if (!policy.all_findings) result.shown = fold_consequences(result.shown);
+  return result;
+}
+
+}  // namespace b200sim::diagnostics
