@@ -34,3 +34,6 @@ if(TARGET b200attn_hopper)
   target_link_libraries(b200attn PRIVATE b200attn_hopper)
   target_compile_definitions(b200attn PRIVATE B200ATTN_HAVE_HOPPER)
 endif()
+if(NOT SKBUILD)  # last, since it needs every part of the library
+  b200sim_add_folders(exercises)
+endif()
