@@ -2,6 +2,7 @@
 
 #include "sim/check/accumulation.hpp"
 #include "sim/check/layout/layout_check.hpp"
+#include "sim/check/suspects.hpp"
 #include "sim/check/sync_check.hpp"
 #include "sim/check/wgmma_registers.hpp"
 
@@ -14,6 +15,7 @@ class Checker final : public machine::Tool {
 
   std::vector<std::unique_ptr<machine::Observer>> make_observers(const machine::Launch& launch) override {
     std::vector<std::unique_ptr<machine::Observer>> observers;
+    observers.push_back(make_suspect_check());  // first, since a cause must come before what it explains
     if (auto sync = make_sync_check(launch, options_)) observers.push_back(std::move(sync));
     if (auto registers = make_wgmma_register_check(launch)) observers.push_back(std::move(registers));
     observers.push_back(make_layout_check(launch));

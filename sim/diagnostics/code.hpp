@@ -28,6 +28,11 @@ enum class Code : uint8_t {
   peer_not_started,
   exit_in_flight,
   wgmma_fence,
+  operand_in_flight,
+  stream_race,
+  missing_dependency_wait,
+  host_race,
+  unfinished_copy,
 
   // barrier
   mbarrier_not_initialized,
@@ -47,6 +52,7 @@ enum class Code : uint8_t {
   barrier_id_shared,
   barrier_operand,
   cluster_barrier,
+  stale_phase,
 
   // deadlock
   deadlock,
@@ -70,6 +76,7 @@ enum class Code : uint8_t {
   tmem_allocation,
   tmem_free,
   tmem_pair,
+  many_allocators,
 
   // uninitialized
   unwritten_shared,
@@ -101,6 +108,8 @@ enum class Code : uint8_t {
   box_corner,
   host_call_out_of_bounds,
   invalid_free,
+  host_access,
+  use_after_free,
 
   // launch
   grid_size,
@@ -120,6 +129,9 @@ enum class Code : uint8_t {
   results_not_computed,
   cooperative_too_large,
   cancel_after_failure,
+  escaped_capture,
+  capture_invalidated,
+  warpgroup_mismatch,
 
   count,  ///< not a code
 };
@@ -129,7 +141,8 @@ enum class Kind : uint8_t { layout, race, deadlock, barrier, tmem, bounds, unini
 enum class Level : uint8_t {
   error,  ///< the card can give a wrong result, a fault or a hang
   warning,
-  strict,  ///< the ISA forbids it but shipped kernels do it: a warning under --strict, and otherwise not shown
+  strict,   ///< the ISA forbids it but shipped kernels do it: a warning under --strict, and otherwise not shown
+  suspect,  ///< legal in itself: shown, as an error, only if it explains one
 };
 
 /// What a card returns for a finding that stops a kernel or fails a call. The numbers are cudaError_t's.
@@ -150,11 +163,13 @@ enum class CudaError : uint16_t {
 
 /// The ways in which one error leads to other findings, as a set of bits. triage.cpp says how far each reaches.
 using Causes = uint8_t;
-inline constexpr Causes kMisread = 1;      ///< an MMA reads other bytes than its tile's
-inline constexpr Causes kWrongStride = 2;  ///< the same, and no missing wait could have made it look so
-inline constexpr Causes kHandOff = 4;      ///< the warps of a pipeline are out of step
-inline constexpr Causes kRace = 8;         ///< a read may come before its write
-inline constexpr Causes kUnwritten = 16;   ///< nothing filled a buffer
+inline constexpr Causes kMisread = 1;           ///< an MMA reads other bytes than its tile's
+inline constexpr Causes kWrongStride = 2;       ///< the same, and no missing wait could have made it look so
+inline constexpr Causes kHandOff = 4;           ///< the warps of a pipeline are out of step
+inline constexpr Causes kRace = 8;              ///< a read may come before its write
+inline constexpr Causes kUnwritten = 16;        ///< nothing filled a buffer
+inline constexpr Causes kUnordered = 32;        ///< nothing orders two warps, perhaps because a barrier miscounts
+inline constexpr Causes kExtraAllocation = 64;  ///< the CTA holds TMEM that it does not know of
 
 /// When two findings of one code, level and kernel are the same finding.
 enum class Repeats : uint8_t {

@@ -26,8 +26,9 @@ struct Location {
   std::string ptx;  ///< empty in host code
   std::array<uint32_t, 3> block{};
   uint32_t warp = 0;
-  uint32_t lanes = 0;        ///< a bit for each
-  bool has_threads = false;  ///< false for a host call, and for a kernel that was never launched
+  uint32_t lanes = 0;          ///< a bit for each
+  bool has_threads = false;    ///< false for a host call, and for a kernel that was never launched
+  uint32_t leading_frame = 0;  ///< the one that a report starts at
 };
 
 /// A bit pattern, such as a descriptor.

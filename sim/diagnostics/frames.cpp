@@ -6,7 +6,7 @@ namespace b200sim::diagnostics {
 
 std::string short_position(const Location& location) {
   if (location.frames.empty()) return fmt::format("PTX line {}", location.ptx_line);
-  const SourceFrame& frame = location.frames.front();
+  const SourceFrame& frame = location.frames[location.leading_frame];
   return fmt::format("{}:{}", frame.file.substr(frame.file.rfind('/') + 1), frame.line);
 }
 

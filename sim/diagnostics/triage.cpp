@@ -43,6 +43,10 @@ bool names_warp(const Finding& finding, const Location& place) {
          });
 }
 
+bool names_cta(const Finding& finding, const Location& place) {
+  return std::ranges::count(finding.locations, place.block, &Location::block) != 0;
+}
+
 /// The ways in which an error could have led to this other finding, by what the two have in common.
 Causes links(const Finding& error, const Finding& other) {
   if (error.locations.empty() || error.kernel != other.kernel) return 0;
@@ -51,19 +55,35 @@ Causes links(const Finding& error, const Finding& other) {
   };
   Causes causes = 0;
   // A misreading MMA strays into its neighbours' bytes, which are unwritten or busy.
-  if (names_line(other, error.locations.front())) causes |= kMisread | kWrongStride;
+  if (names_line(other, error.locations.front())) causes |= kMisread | kWrongStride | kExtraAllocation;
   if (shares(names_line) || (!error.memory.empty() && error.memory == other.memory)) {
     causes |= kRace | kUnwritten | kHandOff;
   }
   // A warp that is out of step is early or late for all its other buffers too.
-  if (shares(names_warp)) causes |= kHandOff;
+  if (shares(names_warp)) causes |= kHandOff | kUnordered;
+  if (other.stopped_kernel && shares(names_cta)) causes |= kHandOff;
   return causes & info(error.code).is;
 }
 
 bool explains(const Finding& error, const Finding& other, bool error_came_first) {
   const CodeInfo& row = info(other.code);
   const Causes possible = row.precedes | (error_came_first || !other.is_error() ? row.follows : 0);
-  return error.is_error() && (links(error, other) & possible) != 0;
+  return (links(error, other) & possible) != 0;
+}
+
+/// A suspect becomes an error if it explains one, and otherwise goes.
+std::vector<Finding> judge_suspects(const FindingList& findings) {
+  std::vector<Finding> kept;
+  for (size_t index = 0; index < findings.size(); ++index) {
+    const Finding& finding = findings[index];
+    const auto is_explained = [&](const Finding& later) { return later.is_error() && explains(finding, later, true); };
+    if (finding.level != Level::suspect) {
+      kept.push_back(finding);
+    } else if (std::any_of(findings.begin() + index + 1, findings.end(), is_explained)) {
+      kept.emplace_back(finding).level = Level::error;
+    }
+  }
+  return kept;
 }
 
 std::string mention(const Finding& finding) {
@@ -94,7 +114,9 @@ std::vector<Finding> fold_consequences(const std::vector<Finding>& findings) {
   };
   for (size_t index = 0; index < findings.size(); ++index) {
     for (size_t cause = 0; cause < findings.size() && parent[index] == index; ++cause) {
-      if (root(cause) != index && explains(findings[cause], findings[index], cause < index)) parent[index] = cause;
+      if (root(cause) != index && findings[cause].is_error() &&
+          explains(findings[cause], findings[index], cause < index))
+        parent[index] = cause;
     }
   }
 
@@ -115,7 +137,7 @@ std::vector<Finding> fold_consequences(const std::vector<Finding>& findings) {
 
 Triage triage(const FindingList& findings, const Policy& policy) {
   Triage result;
-  for (const Finding& finding : findings) apply_policy(finding, policy, result);
+  for (Finding& finding : judge_suspects(findings)) apply_policy(std::move(finding), policy, result);
   if (!policy.all_findings) result.shown = fold_consequences(result.shown);
   return result;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace b200sim::check {
 
 void NamedBarriers::reset(uint32_t ctas) {
@@ -37,9 +39,22 @@ void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& ar
       finding.advice = {"give each group of warps an id of its own; __syncthreads() uses barrier 0"};
     });
   }
+  const auto own = [&](const std::vector<Arrival>& arrivals) {
+    return std::ranges::find(arrivals, arrival.access.warp, [](const Arrival& other) { return other.access.warp; });
+  };
+  // A warpgroup may prime a barrier for itself at the start, so two arrivals in one use prove nothing.
+  if (const auto first = own(barrier.arrivals);
+      first != barrier.arrivals.end() &&
+      (!barrier.previous.empty() || line_key(first->access.site) == line_key(site))) {
+    report_second_arrival(Level::suspect, id, first->access.site, site);
+  }
   if (barrier.previous.empty() || (arrival.threads == 0 && barrier.previous.front().threads == 0)) return;
   for (const Arrival& earlier : barrier.previous) {
     if (order_.issued_before(earlier.access, arrival.access.warp)) continue;
+    if (const auto first = own(barrier.previous); first != barrier.previous.end()) {
+      report_second_arrival(Level::error, id, first->access.site, site);
+      return;
+    }
     reporter_.report(Code::barrier_id_shared, Level::error, site, earlier.access.site, [&](Finding& finding) {
       finding.message = fmt::format("{} can arrive at barrier {} in the place of {}", reporter_.warp_name(site), id,
                                     reporter_.warp_name(earlier.access.site));
@@ -51,6 +66,17 @@ void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& ar
     });
     return;
   }
+}
+
+void NamedBarriers::report_second_arrival(Level level, uint32_t id, const Site& first, const Site& second) {
+  reporter_.report(Code::barrier_id_shared, level, first, second, [&](Finding& finding) {
+    finding.message = fmt::format("{} can arrive twice within one use of barrier {}", reporter_.warp_name(first), id);
+    finding.locations[0].label = "arrives, and goes on without waiting";
+    finding.locations[1].label = "arrives again, whether or not its partners have come";
+    finding.notes = {
+        "a barrier counts arrivals and does not know whose they are, so the second stands in for a partner"};
+    finding.advice = {"wait here too, with bar.sync, or wait for a signal from the partners before arriving again"};
+  });
 }
 
 void NamedBarriers::complete(uint32_t cta, uint32_t id) {

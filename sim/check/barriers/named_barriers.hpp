@@ -38,6 +38,7 @@ class NamedBarriers {
     return id == machine::kClusterBarrier ? barriers_.back() : barriers_[cta * machine::kNamedBarriers + id];
   }
   void check(const Barrier& barrier, uint32_t id, const Arrival& arrival);
+  void report_second_arrival(Level level, uint32_t id, const Site& first, const Site& second);
 
   Ordering& order_;
   Reporter& reporter_;

@@ -62,7 +62,7 @@ std::vector<CodeInfo> barrier_rows() {
       {.code = Code::early_arrival,
        .name = "early-arrival",
        .level = warning,
-       .follows = kHandOff,
+       .follows = kHandOff | kUnordered,
        .repeats = any_line,
        .summary = "An arrival or a copy could as well have fallen into the phase before",
        .explanation = "Nothing orders this arrival after the end of the previous phase, so the barrier counts it in "
@@ -169,6 +169,19 @@ std::vector<CodeInfo> barrier_rows() {
        .example = "cluster_arrive();\n"
                   "cluster_sync();  // arrives again",
        .fix = "Run `barrier.cluster.wait` between the two"},
+      {.code = Code::stale_phase,
+       .name = "stale-phase",
+       .is = kHandOff,
+       .follows = kHandOff,
+       .repeats = any_line,
+       .summary = "A wait repeats its parity, and the pipeline then goes wrong",
+       .explanation = "A wait that had flipped its parity at every use of a barrier now names the same parity twice. "
+                      "It passes at once on a phase that it has already seen, or blocks on one that is not due. "
+                      "Typically the parity comes from a counter that restarts with each tile, while the barrier "
+                      "carries on. This is reported only as the cause of another error, which its notes name.",
+       .example = "for (int tile = 0; tile < tiles; ++tile)\n"
+                  "  for (int k = 0; k < 3; ++k) wait(full, k % 2);  // 0, 1, 0, and 0 again",
+       .fix = "Keep one count of uses for the whole kernel, and take the slot and the parity from that"},
   };
 }
 

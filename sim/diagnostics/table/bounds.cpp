@@ -54,6 +54,21 @@ std::vector<CodeInfo> bounds_rows() {
        .example = "cudaMallocHost(&p, bytes);\n"
                   "cudaFree(p);",
        .fix = "Free each pointer once, with the call that matches its allocation"},
+      {.code = Code::host_access,
+       .name = "host-access",
+       .summary = "The host reads or writes device memory",
+       .explanation = "A pointer from `cudaMalloc` means nothing to the CPU. On a real machine the program crashes.",
+       .example = "cudaMalloc(&d, bytes);\n"
+                  "printf(\"%f\", d[0]);",
+       .fix = "Copy the data with `cudaMemcpy`, or allocate it with `cudaMallocManaged`"},
+      {.code = Code::use_after_free,
+       .name = "use-after-free",
+       .cuda_error = illegal_address,
+       .summary = "Memory is used after it has been freed",
+       .explanation = "The bytes may already belong to another allocation.",
+       .example = "cudaFree(d);\n"
+                  "kernel<<<grid, block>>>(d);",
+       .fix = "Free the memory after its last use"},
   };
 }
 

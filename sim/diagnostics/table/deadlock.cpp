@@ -30,6 +30,7 @@ std::vector<CodeInfo> deadlock_rows() {
       {.code = Code::tmem_full,
        .name = "tmem-full",
        .cuda_error = launch_timeout,
+       .follows = kExtraAllocation,
        .summary = "A `tcgen05.alloc` waits for columns that the CTA itself holds",
        .explanation = "Tensor memory has 512 columns, and an allocation waits until enough of them are free.",
        .example = "tcgen05_alloc(&s, 512);\n"

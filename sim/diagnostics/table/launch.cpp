@@ -6,14 +6,14 @@ std::vector<CodeInfo> launch_rows() {
   return {
       {.code = Code::grid_size,
        .name = "grid-size",
-       .cuda_error = invalid_configuration,
+       .cuda_error = invalid_value,
        .summary = "The grid is empty or too large",
        .explanation = "x must be 1 to 2147483647, and y and z 1 to 65535. The kernel is not launched.",
        .example = "kernel<<<n / 256, 256>>>();  // n = 100",
        .fix = "Round the division up, and put the longest dimension in x"},
       {.code = Code::block_size,
        .name = "block-size",
-       .cuda_error = invalid_configuration,
+       .cuda_error = invalid_value,
        .summary = "The block is empty, too large, or not what the kernel was compiled for",
        .explanation = "A block has 1 to 1024 threads, at most 64 along z, and no more than the kernel's "
                       "`__launch_bounds__`. The kernel is not launched.",
@@ -131,6 +131,30 @@ std::vector<CodeInfo> launch_rows() {
        .example = "if (!is_canceled(response)) continue;\n"
                   "try_cancel(&response, &barrier);",
        .fix = "Leave the loop at the first failure"},
+      {.code = Code::escaped_capture,
+       .name = "escaped-capture",
+       .level = warning,
+       .summary = "Work goes to a stream that is not being captured, during a capture",
+       .explanation = "It runs once, at that moment, and is not part of the graph.",
+       .example = "cudaStreamBeginCapture(stream, mode);\n"
+                  "kernel<<<grid, block, 0, other>>>();",
+       .fix = "Launch it in the capturing stream, or in one that has joined the capture through an event"},
+      {.code = Code::capture_invalidated,
+       .name = "capture-invalidated",
+       .level = warning,
+       .summary = "A call that is illegal during stream capture has invalidated the capture",
+       .explanation = "Nothing runs during a capture, so nothing can be waited for. The call fails, and so does "
+                      "`cudaStreamEndCapture`.",
+       .example = "cudaStreamBeginCapture(stream, mode);\n"
+                  "cudaStreamSynchronize(stream);",
+       .fix = "Move the call before or after the capture"},
+      {.code = Code::warpgroup_mismatch,
+       .name = "warpgroup-mismatch",
+       .level = warning,
+       .summary = "The warps of a warpgroup do not run the same `setmaxnreg`",
+       .explanation = "The ISA requires all four warps to run it, with the same count.",
+       .example = "if (warp == 0) setmaxnreg_dec<40>();",
+       .fix = "Run it in the whole warpgroup, before the warps part ways"},
   };
 }
 

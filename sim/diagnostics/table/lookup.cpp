@@ -70,7 +70,7 @@ std::string_view to_string(Kind kind) {
 }
 
 std::string_view to_string(Level level) {
-  constexpr std::array<std::string_view, 3> kNames{"error", "warning", "strict"};
+  constexpr std::array<std::string_view, 4> kNames{"error", "warning", "strict", "suspect"};
   return kNames[static_cast<size_t>(level)];
 }
 

@@ -6,8 +6,8 @@ std::vector<CodeInfo> race_rows() {
   return {
       {.code = Code::data_race,
        .name = "data-race",
-       .is = kRace,
-       .follows = kHandOff | kMisread,
+       .is = kRace | kUnordered,
+       .follows = kHandOff | kMisread | kExtraAllocation,
        .precedes = kWrongStride,
        .repeats = any_line,
        .summary = "Two threads touch the same bytes, one writes, and nothing orders them",
@@ -209,6 +209,7 @@ std::vector<CodeInfo> race_rows() {
        .fix = "Run `cp.async.bulk.commit_group` and `cp.async.bulk.wait_group 0` first"},
       {.code = Code::wgmma_fence,
        .name = "wgmma-fence",
+       .level = warning,
        .repeats = any_line,
        .summary = "A `wgmma` uses registers that were written since the last `wgmma.fence`",
        .explanation = "`wgmma` reads its accumulator and its A registers asynchronously. Only `wgmma.fence` orders the "
@@ -216,6 +217,53 @@ std::vector<CodeInfo> race_rows() {
        .example = "d[0] *= scale;\n"
                   "wgmma(d, a, b);",
        .fix = "Run `wgmma.fence` after the last write to the registers and before the `wgmma`"},
+      {.code = Code::operand_in_flight,
+       .name = "operand-in-flight",
+       .level = warning,
+       .repeats = any_line,
+       .summary = "A register is written while a `wgmma` may still be reading it",
+       .explanation = "A `wgmma` that takes A from registers reads them asynchronously, so they must keep their values "
+                      "until it is complete.",
+       .example = "wgmma(d, a_registers, b);\n"
+                  "wgmma_commit();\n"
+                  "a_registers[0] = next;",
+       .fix = "Run `wgmma.wait_group` first, or give the next tile registers of its own"},
+      {.code = Code::stream_race,
+       .name = "stream-race",
+       .repeats = any_line,
+       .summary = "Work in two streams touches the same memory, and nothing orders it",
+       .explanation = "Streams run independently of each other. A card often runs them in the order of submission all "
+                      "the same, which hides the fault.",
+       .example = "produce<<<grid, block, 0, first>>>(x);\n"
+                  "consume<<<grid, block, 0, second>>>(x);",
+       .fix = "Use one stream, or record an event after the first and let the second stream wait for it"},
+      {.code = Code::missing_dependency_wait,
+       .name = "missing-dependency-wait",
+       .repeats = any_line,
+       .summary = "A dependent launch touches the previous kernel's memory before `griddepcontrol.wait`",
+       .explanation = "With programmatic dependent launch, a kernel may start while the one before it is still "
+                      "running. Only `griddepcontrol.wait` orders it after that kernel.",
+       .example = "x = input[i];\n"
+                  "cudaGridDependencySynchronize();",
+       .fix = "Move the wait above the access"},
+      {.code = Code::host_race,
+       .name = "host-race",
+       .repeats = any_line,
+       .summary = "The host touches memory that work on the device may still be using",
+       .explanation = "Launches and asynchronous copies return before they are done.",
+       .example = "cudaMemcpyAsync(pinned, d, bytes, cudaMemcpyDeviceToHost, stream);\n"
+                  "printf(\"%f\", pinned[0]);",
+       .fix = "Synchronise with the stream, or with an event recorded after the work, first"},
+      {.code = Code::unfinished_copy,
+       .name = "unfinished-copy",
+       .level = strict,
+       .repeats = any_line,
+       .summary = "Memory is used before a host copy is known to have reached the device",
+       .explanation = "A copy from pageable memory may return once the data is staged, before it has arrived. Only "
+                      "work that is ordered after the copy's stream is sure to see it.",
+       .example = "cudaMemcpy(d, h, bytes, cudaMemcpyHostToDevice);\n"
+                  "kernel<<<grid, block, 0, non_blocking>>>(d);",
+       .fix = "Copy in the stream that uses the data, or synchronise first"},
   };
 }
 

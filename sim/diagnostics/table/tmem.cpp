@@ -42,7 +42,7 @@ std::vector<CodeInfo> tmem_rows() {
       {.code = Code::free_in_use,
        .name = "free-in-use",
        .is = kHandOff,
-       .follows = kHandOff,
+       .follows = kHandOff | kRace,
        .repeats = any_line,
        .summary = "`tcgen05.dealloc` is not ordered after every use of its columns",
        .explanation = "Freed columns can go to another CTA at once, so every load, store and MMA must be complete "
@@ -52,6 +52,7 @@ std::vector<CodeInfo> tmem_rows() {
        .fix = "Wait for the accesses, then pass a barrier, then free"},
       {.code = Code::leak,
        .name = "leak",
+       .follows = kExtraAllocation,
        .repeats = any_line,
        .summary = "A CTA exits with TMEM columns allocated",
        .explanation = "The ISA requires every allocation to be freed before the kernel exits.",
@@ -112,6 +113,16 @@ std::vector<CodeInfo> tmem_rows() {
                       "`tcgen05.dealloc`, and the two may wait for each other.",
        .example = "if (rank == 0) tcgen05_alloc_pair(&base, 512);",
        .fix = "Run it in both CTAs, with a cluster barrier before the `dealloc`"},
+      {.code = Code::many_allocators,
+       .name = "many-allocators",
+       .is = kExtraAllocation,
+       .repeats = any_line,
+       .summary = "Several warps run one `tcgen05.alloc`, and each gets columns of its own",
+       .explanation =
+           "An allocation is the act of one warp. If four warps run it, the CTA holds four allocations and keeps the "
+           "address of only one. This is reported only as the cause of another error, which its notes name.",
+       .example = "tcgen05_alloc(&base, 128);  // with no `if (warp == 0)`",
+       .fix = "Let one warp allocate, and let the others read the address after a barrier"},
   };
 }
 
