@@ -33,6 +33,10 @@ enum class Code : uint8_t {
   missing_dependency_wait,
   host_race,
   unfinished_copy,
+  global_race,
+  unacquired_access,
+  missing_tensormap_fence,
+  global_not_checked,
 
   // barrier
   mbarrier_not_initialized,

@@ -264,6 +264,52 @@ std::vector<CodeInfo> race_rows() {
        .example = "cudaMemcpy(d, h, bytes, cudaMemcpyHostToDevice);\n"
                   "kernel<<<grid, block, 0, non_blocking>>>(d);",
        .fix = "Copy in the stream that uses the data, or synchronise first"},
+      {.code = Code::global_race,
+       .name = "global-race",
+       .is = kRace,
+       .follows = kHandOff,
+       .repeats = any_line,
+       .summary = "Two threads of one launch touch the same global bytes, one writes, and nothing orders them",
+       .explanation =
+           "Blocks run in any order, and `__syncthreads()` reaches only one of them. The usual causes are an "
+           "index that gives two blocks the same output, and a result that is read before a grid-wide "
+           "barrier. The report stands even when this run's numbers came out right.",
+       .example = "partial[blockIdx.x] = sum;\n"
+                  "if (blockIdx.x == 0) total = partial[0] + partial[1];",
+       .fix = "Correct the index, use atomics, or hand the data over through a flag with release and acquire"},
+      {.code = Code::unacquired_access,
+       .name = "unacquired-access",
+       .level = warning,
+       .is = kRace,
+       .follows = kHandOff,
+       .repeats = any_line,
+       .summary = "Data is released behind a flag, but the flag is read with no acquire",
+       .explanation =
+           "A relaxed or volatile read of a flag does not hold later loads back, and does not clear the SM's "
+           "L1 cache. So a load of the data may still return what was there before.",
+       .example = "while (*(volatile int*)flag == 0) {}\n"
+                  "x = data[i];",
+       .fix = "Read the flag with `ld.acquire`, or run `__threadfence()` after the loop"},
+      {.code = Code::missing_tensormap_fence,
+       .name = "missing-tensormap-fence",
+       .is = kRace,
+       .follows = kHandOff,
+       .repeats = any_line,
+       .summary = "A copy uses a tensor map that the kernel wrote, with no tensormap proxy fence between them",
+       .explanation = "TMA reads tensor maps through a cache that ordinary stores do not update, so the copy may go by "
+                      "the old map.",
+       .example = "*working_map = maps[group];\n"
+                  "tma_load(tile, working_map, full);",
+       .fix = "Run `fence.proxy.tensormap::generic.release.gpu` after the writes, and its `.acquire` form on the map "
+              "before the copy"},
+      {.code = Code::global_not_checked,
+       .name = "global-not-checked",
+       .level = warning,
+       .summary = "A launch made too many irregular accesses for races between its blocks to be checked",
+       .explanation = "The check keeps a log of each block's accesses to global memory. Regular ones take almost no "
+                      "room, but scattered ones do, and the log is given up when it passes 1 GiB.",
+       .example = "y[i] = x[index[i]];  // for a hundred million i",
+       .fix = "Run a smaller problem"},
   };
 }
 
