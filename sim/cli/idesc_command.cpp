@@ -30,8 +30,8 @@ void add_instruction_fields(Answer& answer, uint32_t bits, MmaKind kind) {
   using namespace instruction_field;
   const InstructionDescriptor d = decode_instruction_descriptor(bits, kind);
   answer.field_heading();
-  for (const BitField& field : instruction_descriptor_fields()) {
-    const auto is = [&](const BitField& other) { return field.low == other.low; };
+  for (const BitField& field : instruction_descriptor_fields(kind)) {
+    const auto is = [&](const BitField& other) { return field.name == other.name; };
     std::string value = field.unit == 1 ? "" : std::to_string(field.get(bits));
     std::string meaning(field.meaning);
     if (is(kDType)) value = to_string(d.d_type);
@@ -42,6 +42,7 @@ void add_instruction_fields(Answer& answer, uint32_t bits, MmaKind kind) {
     if (is(kAMajor) || is(kBMajor)) value = to_string(is(kAMajor) ? d.a_major : d.b_major);
     if (is(kSelector) && !d.sparse) meaning = "ignored: A is dense";
     if (is(kSparse) || is(kNegateA) || is(kNegateB) || is(kSaturate)) value = field.raw(bits) ? "yes" : "no";
+    if (is(kScaleType)) value = to_string(d.scale_type);
     if (is(kMaxShift)) meaning = "ignored without .ws";
     answer.field(field, bits, value, meaning);
   }
@@ -87,6 +88,11 @@ int idesc_command(const IdescOptions& options) {
                  {"negate_b", d.negate_b},
                  {"sparse", d.sparse},
                  {"saturate", d.saturate}};
+  if (is_block_scaled(kind)) {
+    answer.json["scale_type"] = to_string(d.scale_type);
+    answer.json["a_scale_id"] = d.a_scale_id;
+    answer.json["b_scale_id"] = d.b_scale_id;
+  }
   return answer.print(options.json);
 }
 

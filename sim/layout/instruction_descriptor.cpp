@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 #include "sim/layout/text.hpp"
 
@@ -13,12 +14,16 @@ using enum ElementType;
 using TypeCodes = std::array<ElementType, 8>;
 
 // By kind, then by code.
-constexpr std::array<TypeCodes, 4> kInputTypes = {{
+constexpr std::array<TypeCodes, 7> kInputTypes = {{
     {f16, bf16, invalid, invalid, invalid, invalid, invalid, invalid},
     {invalid, invalid, tf32, invalid, invalid, invalid, invalid, invalid},
     {e4m3, e5m2, invalid, e2m3, e3m2, e2m1, invalid, invalid},
     {u8, s8, invalid, invalid, invalid, invalid, invalid, invalid},
+    {e4m3, e5m2, invalid, e2m3, e3m2, e2m1, invalid, invalid},
+    {invalid, e2m1, invalid, invalid, invalid, invalid, invalid, invalid},
+    {invalid, e2m1, invalid, invalid, invalid, invalid, invalid, invalid},
 }};
+// The block-scaled kinds have no such field: their D is f32.
 constexpr std::array<TypeCodes, 4> kOutputTypes = {{
     {f16, f32, invalid, invalid, invalid, invalid, invalid, invalid},
     {invalid, f32, invalid, invalid, invalid, invalid, invalid, invalid},
@@ -26,7 +31,7 @@ constexpr std::array<TypeCodes, 4> kOutputTypes = {{
     {invalid, invalid, s32, invalid, invalid, invalid, invalid, invalid},
 }};
 
-uint32_t type_code(const std::array<TypeCodes, 4>& table, ElementType type, const BitField& field) {
+uint32_t type_code(std::span<const TypeCodes> table, ElementType type, const BitField& field) {
   for (const TypeCodes& codes : table) {
     const auto* const found = std::ranges::find(codes, type);
     if (type != invalid && found != codes.end()) return found - codes.begin();
@@ -34,7 +39,7 @@ uint32_t type_code(const std::array<TypeCodes, 4>& table, ElementType type, cons
   throw std::invalid_argument(concat(field.name, " cannot be ", to_string(type)));
 }
 
-void check_type(const BitField& field, uint32_t bits, MmaKind kind, const std::array<TypeCodes, 4>& table,
+void check_type(const BitField& field, uint32_t bits, MmaKind kind, std::span<const TypeCodes> table,
                 std::vector<std::string>& problems) {
   const TypeCodes& codes = table[static_cast<size_t>(kind)];
   if (codes[field.raw(bits)] != invalid) return;
@@ -48,7 +53,12 @@ void check_type(const BitField& field, uint32_t bits, MmaKind kind, const std::a
 
 void check_shape(const InstructionDescriptor& d, MmaKind kind, int cta_group, std::vector<std::string>& problems) {
   const uint32_t small_m = 64 * cta_group;
-  if (d.m != small_m && d.m != 2 * small_m) {
+  if (is_block_scaled(kind) && cta_group == 1) {
+    if (d.m != 128) {
+      problems.push_back(concat("M is ", d.m, " (bits 24-28 hold M / 16); kind::", to_string(kind),
+                                " with cta_group::1 takes only 128"));
+    }
+  } else if (d.m != small_m && d.m != 2 * small_m) {
     problems.push_back(concat("M is ", d.m, " (bits 24-28 hold M / 16); cta_group::", cta_group, " takes ", small_m,
                               " or ", 2 * small_m));
   }
@@ -62,49 +72,70 @@ void check_shape(const InstructionDescriptor& d, MmaKind kind, int cta_group, st
   }
 }
 
+uint32_t encode_common_fields(const InstructionDescriptor& d, std::span<const TypeCodes> input_types) {
+  using namespace instruction_field;
+  return kSparse.put(d.sparse) | kAType.put(type_code(input_types, d.a_type, kAType)) |
+         kBType.put(type_code(input_types, d.b_type, kBType)) | kNegateA.put(d.negate_a) | kNegateB.put(d.negate_b) |
+         kAMajor.put(d.a_major == Major::mn) | kBMajor.put(d.b_major == Major::mn) | kN.put(d.n) | kM.put(d.m);
+}
+
 bool narrower_than_a_byte(ElementType type) { return type == e2m3 || type == e3m2 || type == e2m1; }
 
 }  // namespace
 
-std::span<const BitField> instruction_descriptor_fields() {
+std::span<const BitField> instruction_descriptor_fields(MmaKind kind) {
   using namespace instruction_field;
   static constexpr std::array kFields = {kSelector, kSparse, kSaturate, kDType, kAType, kBType,   kNegateA,
                                          kNegateB,  kAMajor, kBMajor,   kN,     kM,     kMaxShift};
+  static constexpr std::array kScaledFields = {kSparse, kBScaleId, kAType, kBType,     kNegateA, kNegateB,
+                                               kAMajor, kBMajor,   kN,     kScaleType, kM,       kAScaleId};
+  if (is_block_scaled(kind)) return kScaledFields;
   return kFields;
 }
 
 InstructionDescriptor decode_instruction_descriptor(uint32_t bits, MmaKind kind) {
   using namespace instruction_field;
   const auto row = static_cast<size_t>(kind);
-  return {.m = kM.get(bits),
-          .n = kN.get(bits),
-          .a_type = kInputTypes[row][kAType.raw(bits)],
-          .b_type = kInputTypes[row][kBType.raw(bits)],
-          .d_type = kOutputTypes[row][kDType.raw(bits)],
-          .a_major = kAMajor.raw(bits) ? Major::mn : Major::k,
-          .b_major = kBMajor.raw(bits) ? Major::mn : Major::k,
-          .negate_a = kNegateA.raw(bits) != 0,
-          .negate_b = kNegateB.raw(bits) != 0,
-          .sparse = kSparse.raw(bits) != 0,
-          .saturate = kSaturate.raw(bits) != 0,
-          .sparsity_selector = kSelector.raw(bits),
-          .max_shift = kMaxShift.raw(bits)};
+  InstructionDescriptor d{.m = kM.get(bits),
+                          .n = kN.get(bits),
+                          .a_type = kInputTypes[row][kAType.raw(bits)],
+                          .b_type = kInputTypes[row][kBType.raw(bits)],
+                          .a_major = kAMajor.raw(bits) ? Major::mn : Major::k,
+                          .b_major = kBMajor.raw(bits) ? Major::mn : Major::k,
+                          .negate_a = kNegateA.raw(bits) != 0,
+                          .negate_b = kNegateB.raw(bits) != 0,
+                          .sparse = kSparse.raw(bits) != 0};
+  if (is_block_scaled(kind)) {
+    d.scale_type = kScaleType.raw(bits) ? ScaleType::ue8m0 : ScaleType::ue4m3;
+    d.a_scale_id = kAScaleId.raw(bits);
+    d.b_scale_id = kBScaleId.raw(bits);
+  } else {
+    d.d_type = kOutputTypes[row][kDType.raw(bits)];
+    d.saturate = kSaturate.raw(bits) != 0;
+    d.sparsity_selector = kSelector.raw(bits);
+    d.max_shift = kMaxShift.raw(bits);
+  }
+  return d;
 }
 
 uint32_t encode(const InstructionDescriptor& d) {
   using namespace instruction_field;
-  return kSelector.put(d.sparsity_selector) | kSparse.put(d.sparse) | kSaturate.put(d.saturate) |
-         kDType.put(type_code(kOutputTypes, d.d_type, kDType)) | kAType.put(type_code(kInputTypes, d.a_type, kAType)) |
-         kBType.put(type_code(kInputTypes, d.b_type, kBType)) | kNegateA.put(d.negate_a) | kNegateB.put(d.negate_b) |
-         kAMajor.put(d.a_major == Major::mn) | kBMajor.put(d.b_major == Major::mn) | kN.put(d.n) | kM.put(d.m) |
-         kMaxShift.put(d.max_shift);
+  return encode_common_fields(d, kInputTypes) | kSelector.put(d.sparsity_selector) | kSaturate.put(d.saturate) |
+         kDType.put(type_code(kOutputTypes, d.d_type, kDType)) | kMaxShift.put(d.max_shift);
+}
+
+uint32_t encode(const InstructionDescriptor& d, MmaKind kind) {
+  using namespace instruction_field;
+  if (!is_block_scaled(kind)) return encode(d);
+  return encode_common_fields(d, std::span(kInputTypes).subspan(static_cast<size_t>(kind), 1)) |
+         kScaleType.put(d.scale_type == ScaleType::ue8m0) | kAScaleId.put(d.a_scale_id) | kBScaleId.put(d.b_scale_id);
 }
 
 std::vector<std::string> instruction_descriptor_problems(uint32_t bits, MmaKind kind, int cta_group) {
   using namespace instruction_field;
   const InstructionDescriptor d = decode_instruction_descriptor(bits, kind);
   std::vector<std::string> problems;
-  check_type(kDType, bits, kind, kOutputTypes, problems);
+  if (!is_block_scaled(kind)) check_type(kDType, bits, kind, kOutputTypes, problems);
   check_type(kAType, bits, kind, kInputTypes, problems);
   check_type(kBType, bits, kind, kInputTypes, problems);
   if ((d.a_type == bf16 || d.b_type == bf16) && d.d_type == f16) {
@@ -119,8 +150,28 @@ std::vector<std::string> instruction_descriptor_problems(uint32_t bits, MmaKind 
       (d.b_major == Major::mn && narrower_than_a_byte(d.b_type))) {
     problems.emplace_back("a 4- or 6-bit operand must be K-major (bits 15 and 16)");
   }
-  for (const uint32_t bit : {6, 23, 29}) {
-    if ((bits >> bit) & 1) problems.push_back(concat("bit ", bit, " is reserved and must be 0"));
+  if (d.scale_type == ScaleType::ue4m3 && kind != MmaKind::mxf4nvf4) {
+    problems.push_back(concat("scale type (bit 23) is 0 (ue4m3); kind::", to_string(kind), " takes 1 (ue8m0)"));
+  }
+  uint32_t reserved = bits;
+  for (const BitField& field : instruction_descriptor_fields(kind)) reserved &= ~field.mask();
+  for (uint32_t bit = 0; bit < 32; ++bit) {
+    if ((reserved >> bit) & 1) problems.push_back(concat("bit ", bit, " is reserved and must be 0"));
+  }
+  return problems;
+}
+
+std::vector<std::string> block_scale_problems(const InstructionDescriptor& d, MmaKind kind, uint32_t block) {
+  using namespace instruction_field;
+  std::vector<std::string> problems;
+  if (d.scale_type == ScaleType::ue4m3 && block != 16) {
+    problems.emplace_back("scale type (bit 23) is 0 (ue4m3), which needs blocks of 16: .scale_vec::4X or .block16");
+  }
+  const uint32_t blocks = mma_k(kind) / block;
+  for (const auto& [field, id] : {std::pair{kAScaleId, d.a_scale_id}, {kBScaleId, d.b_scale_id}}) {
+    if (id % blocks == 0) continue;
+    problems.push_back(concat(field.name, " (bits ", field.low, "-", field.high(), ") is ", id, "; with ", blocks,
+                              " scale factors a row it must be ", blocks == 2 ? "0 or 2" : "0"));
   }
   return problems;
 }
@@ -136,8 +187,13 @@ std::vector<std::string> operand_problems(ElementType type, Major major, Swizzle
 }
 
 std::string_view to_string(MmaKind kind) {
-  constexpr std::array<std::string_view, 4> kNames = {"f16", "tf32", "f8f6f4", "i8"};
+  constexpr std::array<std::string_view, 7> kNames = {"f16", "tf32", "f8f6f4", "i8", "mxf8f6f4", "mxf4", "mxf4nvf4"};
   return kNames[static_cast<size_t>(kind)];
+}
+
+std::string_view to_string(ScaleType type) {
+  constexpr std::array<std::string_view, 3> kNames = {"none", "ue8m0", "ue4m3"};
+  return kNames[static_cast<size_t>(type)];
 }
 
 std::string_view to_string(ElementType type) {

@@ -141,7 +141,13 @@ AtomOrder parse_order(const std::string& text) {
 MmaKind parse_kind(const std::string& text) {
   using enum MmaKind;
   return look_up<MmaKind>("--kind", text, name_key(text),
-                          {{f16, {"f16", "bf16"}}, {tf32, {"tf32"}}, {f8f6f4, {"f8f6f4"}}, {i8, {"i8"}}});
+                          {{f16, {"f16", "bf16"}},
+                           {tf32, {"tf32"}},
+                           {f8f6f4, {"f8f6f4"}},
+                           {i8, {"i8"}},
+                           {mxf8f6f4, {"mxf8f6f4"}},
+                           {mxf4, {"mxf4"}},
+                           {mxf4nvf4, {"mxf4nvf4"}}});
 }
 
 TmemShape parse_shape(const std::string& text) {

@@ -159,6 +159,13 @@ std::string_view data_type_name(uint32_t data_type) {
   return data_type < kDataTypes.size() ? kDataTypes[data_type].name : "invalid";
 }
 
+uint32_t shared_element_bits(const TensorMap& map) { return kDataTypes[map.data_type].shared_bits; }
+
+uint32_t global_element_bits(const TensorMap& map) {
+  if (!is_padded(map)) return shared_element_bits(map);
+  return map.data_type == kPadded4Bit ? 4 : 6;
+}
+
 uint32_t box_extent(const TensorMap& map, uint32_t dimension) {
   const uint32_t stride = dimension == 0 && map.interleave == 0 ? 1 : map.element_strides[dimension];
   return (map.box[dimension] + stride - 1) / stride;

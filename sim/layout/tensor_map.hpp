@@ -35,11 +35,14 @@ struct TensorMap {
 uint32_t data_type_bytes(uint32_t data_type);
 std::string_view data_type_name(uint32_t data_type);
 inline uint32_t element_bytes(const TensorMap& map) { return data_type_bytes(map.data_type); }
+/// What one element takes. The two differ for the 4- and 6-bit types that a copy pads to 16 bytes for every 16.
+uint32_t global_element_bits(const TensorMap& map);
+uint32_t shared_element_bits(const TensorMap& map);
 
 /// The elements that one copy moves along a dimension, once its element stride is applied.
 uint32_t box_extent(const TensorMap& map, uint32_t dimension);
 
-/// The bytes that one copy moves, and credits to its mbarrier.
+/// The bytes that one copy takes in shared memory. Unless it pads its elements, its mbarrier is credited with these.
 uint32_t box_bytes(const TensorMap& map);
 
 /// One sentence for each of the driver's rules that the map breaks, naming the argument as cuda.h does.

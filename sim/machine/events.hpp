@@ -23,10 +23,6 @@ using layout::kTmemLanes;
 /// Numbers the asynchronous operations of one cluster, from 1, in issue order.
 using AsyncId = uint64_t;
 
-/// `.volatile` counts as relaxed.
-enum class Order : uint8_t { weak, relaxed, acquire, release, acq_rel };
-enum class Scope : uint8_t { cta, cluster, gpu };
-
 /// The lanes' own loads, stores and atomics in one space. `ldmatrix` and `stmatrix` give a 16-byte row a lane.
 struct MemoryAccess {
   enum class Kind : uint8_t {
@@ -42,6 +38,7 @@ struct MemoryAccess {
   Scope scope;
   uint32_t bytes;                      ///< for each lane; a power of two, to which the address is aligned
   const PerLane<uint64_t>* addresses;  ///< a SharedAddress in shared memory
+  const uint8_t* stored = nullptr;     ///< for `st` and `stmatrix`: lane l stores the bytes from `stored + l * bytes`
 };
 
 inline constexpr uint32_t kNamedBarriers = 16;
@@ -126,7 +123,10 @@ struct BulkCopy {
   uint32_t row_pitch = 0;
   uint16_t multicast = 0;                ///< every destination; 0 without multicast
   std::optional<SharedAddress> barrier;  ///< none: it belongs to the thread's bulk group
+  /// A load of these 16 bytes, which has no global side.
+  std::optional<std::array<uint32_t, 4>> immediate{};
 
+  /// In shared memory. footprint.hpp has the rest of the copy's geometry.
   uint32_t bytes() const { return rows * row_bytes; }
   layout::Swizzle swizzle() const { return map ? map->swizzle : layout::Swizzle::none; }
 };
@@ -139,7 +139,23 @@ struct MmaOperand {
   uint32_t rows = 0;  ///< the extent along M or N that each CTA supplies
   uint64_t descriptor_bits = 0;
   layout::SmemDescriptor descriptor{};  ///< its start is an offset, the same in both CTAs of a pair
-  layout::TmemAddress tmem{};           ///< K takes kMmaKBytes / 4 columns from here
+  layout::TmemAddress tmem{};
+  uint32_t row_bits = 8 * kMmaKBytes;  ///< the room that one row takes along K
+  bool is_packed = false;              ///< two 4-bit elements to a byte; otherwise they are padded to a byte each
+
+  /// The room that one element takes.
+  uint32_t element_bits() const { return is_packed ? 4 : 8 * layout::element_bytes(type); }
+  uint32_t k() const { return row_bits / element_bits(); }
+  uint32_t row_bytes() const { return row_bits / 8; }
+  uint32_t tmem_columns() const { return row_bits / 32; }
+};
+
+/// The scale factors of a block-scaled MMA's A or B, in tensor memory. Each quarter of the lanes has its own copy.
+/// Row r has lane r % 32 of column r / 32, whose bytes from `first_byte` on are for its blocks along K.
+struct ScaleFactors {
+  uint32_t first_column = 0;
+  uint32_t columns = 0;
+  uint32_t first_byte = 0;
 };
 
 /// One `tcgen05.mma`, or one warp's quarter of a `wgmma` (`a.rows` is still the warpgroup's 64).
@@ -159,20 +175,10 @@ struct Mma {
   bool accumulate = false;
   uint32_t scale_shift = 0;
   std::array<uint32_t, 8> disabled_lanes{};
+  uint32_t scale_block = 0;  ///< the elements along K that share a scale factor; 0 without block scaling
+  ScaleFactors a_scales{};
+  ScaleFactors b_scales{};  ///< its rows are the columns of the CTA's D
 };
-
-/// Calls `visit(offset, mn, k)` for each 16-byte chunk of an operand in shared memory, with its first element.
-template <typename Visit>
-void for_each_chunk(const MmaOperand& operand, Visit visit) {
-  const uint32_t bytes = layout::element_bytes(operand.type);
-  const uint32_t mn_step = operand.major == layout::Major::k ? 1 : 16 / bytes;
-  const uint32_t k_step = operand.major == layout::Major::k ? 16 / bytes : 1;
-  for (uint32_t k = 0; k < kMmaKBytes / bytes; k += k_step) {
-    for (uint32_t mn = 0; mn < operand.rows; mn += mn_step) {
-      visit(layout::operand_address(operand.descriptor, operand.major, bytes, mn, k), mn, k);
-    }
-  }
-}
 
 /// `tcgen05.cp`. It reads `source.rows` rows of `row_bytes`, K-major, and writes `row_bytes / 4` columns of every lane.
 struct TmemCopy {
@@ -201,7 +207,7 @@ struct TmemAccess {
   bool is_store;
   layout::TmemShape shape;
   uint32_t address;     ///< as given
-  uint32_t first_lane;  ///< modulo 128
+  uint32_t first_lane;  ///< in the warp's own quarter, whichever the address names
   uint32_t lanes;
   uint32_t first_column;
   uint32_t columns;

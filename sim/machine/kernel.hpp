@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "sim/machine/device_spec.hpp"
+#include "sim/machine/flow_graph.hpp"
 #include "sim/machine/global_memory.hpp"
 #include "sim/machine/op.hpp"
 #include "sim/ptx/module.hpp"
@@ -44,12 +46,21 @@ struct Kernel {
   std::vector<Region> shared_variables;  ///< by offset; the dynamic array, if any, is last and has 0 bytes
   uint32_t static_shared_bytes = 0;      ///< with the padding before the dynamic array
   uint32_t local_bytes = 0;
-  /// What the launch bounds allow ptxas to use, and `setmaxnreg` starts from; 0 if there are none.
+  /// The registers that ptxas may give a thread, which `setmaxnreg` starts from: what the launch bounds allow, or the
+  /// largest `setmaxnreg.inc` if that is less. 0 without bounds.
   uint32_t register_limit = 0;
-  bool has_global_atomics = false;
+
+  // What its reachable ops do. An access at a generic address counts as global.
+  std::bitset<kOpClasses> op_classes;
+  bool has_global_atomics = false;          ///< `atom`, `red` or a bulk reduction
+  bool polls_global_memory = false;         ///< one of those, or a load that is not weak
+  bool has_strong_global_accesses = false;  ///< one of those, or a store that is not weak
   bool uses_tmem = false;
+  bool has_loop = false;
+  bool has(auto... classes) const { return (op_classes[static_cast<size_t>(classes)] || ...); }
 
   std::vector<Op> ops;
+  std::vector<BasicBlock> blocks;  ///< in the order of their ops
   uint32_t slot_count = 0;
   std::vector<Constant> constants;
   std::vector<SpecialRegister> special_registers;

@@ -127,11 +127,12 @@ PerLane<uint64_t> lane_addresses(const Warp& warp, const Slot* address, int64_t 
 }
 
 [[gnu::flatten]] PerLane<uint8_t*> access_memory(Warp& warp, const Site& site, const AccessMode& mode,
-                                                 PerLane<uint64_t> addresses, uint32_t bytes, MemoryAccess::Kind kind) {
+                                                 PerLane<uint64_t> addresses, uint32_t bytes, MemoryAccess::Kind kind,
+                                                 const uint8_t* stored) {
   const std::string_view what = describe(kind);
   PerLane<uint8_t*> pointers;
   for (LaneMask rest = site.lanes; rest != 0;) {
-    MemoryAccess access{site, mode.space, kind, mode.order, mode.scope, bytes, &addresses};
+    MemoryAccess access{site, mode.space, kind, mode.order, mode.scope, bytes, &addresses, stored};
     if (mode.space == ptx::Space::generic) {
       access.space = space_of(addresses[first_lane(rest)]);
       access.site.lanes = 0;

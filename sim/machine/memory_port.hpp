@@ -21,7 +21,7 @@ PerLane<uint64_t> lane_addresses(const Warp& warp, const Slot* address, int64_t 
 
 /// Where each lane's bytes are. Faults unless all are aligned to `bytes` and in bounds.
 PerLane<uint8_t*> access_memory(Warp& warp, const Site& site, const AccessMode& mode, PerLane<uint64_t> addresses,
-                                uint32_t bytes, MemoryAccess::Kind kind);
+                                uint32_t bytes, MemoryAccess::Kind kind, const uint8_t* stored = nullptr);
 
 /// One lane's bytes at a generic address, in bounds but of any alignment, and unseen by observers.
 const uint8_t* peek_memory(Warp& warp, const Site& site, uint32_t lane, uint64_t address, uint32_t bytes);

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "sim/machine/lanes.hpp"
+#include "sim/machine/op_info.hpp"
 
 namespace b200sim::ptx {
 struct Instruction;
@@ -49,6 +50,7 @@ struct Op {
   uint32_t target = 0;
   const ptx::Instruction* instruction = nullptr;
   alignas(8) unsigned char mode_bytes[16] = {};
+  OpInfo info = {};
 
   std::span<const Slot> destinations() const { return {dst, dst_count}; }
   std::span<const Slot> sources() const { return {src, src_count}; }

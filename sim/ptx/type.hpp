@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -13,9 +14,10 @@ enum class Type : uint8_t {
   u8, u16, u32, u64, u16x2,
   s8, s16, s32, s64, s16x2,
   f16, bf16, tf32, f32, f64, f16x2, bf16x2, f32x2,
-  e4m3x2, e5m2x2,
+  e4m3x2, e5m2x2, e2m3x2, e3m2x2, e2m1x2, ue8m0x2,
 };
 // clang-format on
+inline constexpr size_t kTypeCount = static_cast<size_t>(Type::ue8m0x2) + 1;
 
 /// From a type's name without its dot.
 std::optional<Type> parse_type(std::string_view name);

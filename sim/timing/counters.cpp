@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "sim/machine/footprint.hpp"
 #include "sim/timing/tools.hpp"
 
 namespace b200sim::timing {
@@ -58,7 +59,7 @@ class Counting final : public machine::Observer {
   void on_copy_issue(const machine::BulkCopy& copy) override {
     const bool is_store = copy.direction == machine::BulkCopy::Direction::store;
     ++tally_.counts[is_store ? tma_stores : tma_loads];
-    tally_.counts[is_store ? tma_store_bytes : tma_load_bytes] += copy.bytes();
+    tally_.counts[is_store ? tma_store_bytes : tma_load_bytes] += machine::CopyFootprint(copy).moved_bytes();
   }
 
   void on_tmem_access(const machine::TmemAccess& access) override {

@@ -90,11 +90,9 @@ std::vector<uint64_t> clusters_to_record(const machine::Launch& launch) {
 }
 
 bool may_sample(const machine::Launch& launch) {
-  const std::vector<machine::Op>& ops = launch.kernel->ops;
-  if (launch.grid.count() <= kAlwaysComputedCtas || launch.kernel->has_global_atomics) return false;
-  const bool has_loop = std::ranges::any_of(
-      ops, [&](const machine::Op& op) { return op.flow == machine::Flow::branch && &ops[op.target] <= &op; });
-  return has_loop || launch.grid.count() * launch.warps_per_cta() * ops.size() > kCheapInstructions;
+  const machine::Kernel& kernel = *launch.kernel;
+  if (launch.grid.count() <= kAlwaysComputedCtas || kernel.polls_global_memory) return false;
+  return kernel.has_loop || launch.grid.count() * launch.warps_per_cta() * kernel.ops.size() > kCheapInstructions;
 }
 
 Estimate estimate(const machine::Launch& launch, const Program& program, const DeviceTable& table,

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "sim/timing/flow_graph.hpp"
 #include "sim/timing/list_scheduler.hpp"
 
 namespace b200sim::timing {
@@ -27,7 +26,7 @@ bool is_real_branch(const machine::Kernel& kernel, uint32_t index) {
 /// Lowers one block: its ops become a graph of nodes, in which node n gives the value `slot_count + n`.
 class BlockCompiler {
  public:
-  BlockCompiler(const machine::Kernel& kernel, const DeviceTable& table, const FlowNode& flow)
+  BlockCompiler(const machine::Kernel& kernel, const DeviceTable& table, const machine::BasicBlock& flow)
       : kernel_(kernel), table_(table), flow_(flow), held_(kernel.slot_count) {
     std::iota(held_.begin(), held_.end(), 0);
     for (const auto& constant : kernel.constants) held_[constant.slot] = kLiteral;
@@ -37,8 +36,8 @@ class BlockCompiler {
 
   Block compile(uint32_t& value_count) {
     for (uint32_t index = flow_.begin; index < flow_.end; ++index) add(index);
-    for (machine::Slot slot = 0; slot < kernel_.slot_count; ++slot) {
-      if (flow_.live_out[slot] && held_[slot] != slot && held_[slot] != kLiteral) {
+    for (const machine::Slot slot : flow_.live_out) {
+      if (held_[slot] != slot && held_[slot] != kLiteral) {
         block_.outputs.push_back({slot, held_[slot]});
         if (Node* node = producer(held_[slot])) ++node->uses;
       }
@@ -65,12 +64,12 @@ class BlockCompiler {
   void add(uint32_t index) {
     const machine::Op& op = kernel_.ops[index];
     const bool is_guarded = op.guard != machine::kNoSlot;
-    Node node{index, op.is_auxiliary ? Recipe{} : recipe_for(op.instruction->opcode, table_)};
+    Node node{index, recipe_for(op.info, table_)};
     if (op.flow == machine::Flow::branch) {
       if (!is_real_branch(kernel_, index)) return;
       block_.jump_clocks = table_.taken_branch;
     }
-    block_.relinquishes_permit |= !op.is_auxiliary && op.instruction->opcode.starts_with("tcgen05.relinquish");
+    block_.relinquishes_permit |= op.info.is(machine::OpClass::tmem_relinquish);
     // A guarded move is a select.
     if (node.recipe.chain.empty() && is_guarded && !op.is_auxiliary) node.recipe.chain = {table_.alu};
 
@@ -151,7 +150,7 @@ class BlockCompiler {
 
   const machine::Kernel& kernel_;
   const DeviceTable& table_;
-  const FlowNode& flow_;
+  const machine::BasicBlock& flow_;
   std::vector<Value> held_;  ///< by each slot, so far
   std::vector<Node> nodes_;
   Block block_;
@@ -171,7 +170,7 @@ uint32_t entry_op(const machine::Kernel& kernel, const Block& block) {
 
 Program compile(const machine::Kernel& kernel, const DeviceTable& table) {
   Program program{.block_entered_at = std::vector<uint32_t>(kernel.ops.size(), kNone)};
-  for (const FlowNode& flow : flow_graph(kernel)) {
+  for (const machine::BasicBlock& flow : kernel.blocks) {
     Block block = BlockCompiler(kernel, table, flow).compile(program.value_count);
     program.block_entered_at[entry_op(kernel, block)] = program.blocks.size();
     program.blocks.push_back(std::move(block));

@@ -1,137 +1,167 @@
 #include "sim/timing/recipe.hpp"
 
-#include <algorithm>
-#include <optional>
+#include <stdexcept>
 
 namespace b200sim::timing {
 namespace {
 
-class Opcode {
- public:
-  explicit Opcode(std::string_view text) {
-    for (size_t start = 0; start <= text.size();) {
-      const size_t end = std::min(text.find('.', start), text.size());
-      words_.push_back(text.substr(start, end - start));
-      start = end + 1;
-    }
-  }
+using machine::OpClass;
+using machine::OpInfo;
+using ptx::Type;
 
-  bool is(auto... names) const { return ((words_.front() == names) || ...); }
-  bool has(auto... modifiers) const { return ((std::ranges::find(words_, modifiers) != words_.end()) || ...); }
-
-  bool is_half() const { return has("f16", "f16x2", "bf16", "bf16x2"); }
-  bool is_float() const { return has("f32", "f32x2", "f64") || is_half(); }
-  bool is_wide_integer() const { return has("s64", "u64"); }
-  bool has_integer() const { return is_wide_integer() || has("s32", "u32", "s16", "u16", "s8", "u8"); }
-
- private:
-  std::vector<std::string_view> words_;
-};
+bool is_half(const OpInfo& op) { return op.has_type(Type::f16, Type::f16x2, Type::bf16, Type::bf16x2); }
+bool is_float(const OpInfo& op) { return op.has_type(Type::f32, Type::f32x2, Type::f64) || is_half(op); }
+bool is_wide_integer(const OpInfo& op) { return op.has_type(Type::s64, Type::u64); }
 
 constexpr Cost stalling(uint16_t clocks) { return {.latency = clocks, .stall = clocks}; }
 
-/// A memory order at cluster scope or wider costs a fence for the whole device.
-bool needs_device_fence(const Opcode& op) {
-  if (op.has("relaxed", "sync_restrict::shared::cta", "sync_restrict::shared::cluster", "mbarrier_init")) return false;
-  if (op.is("barrier")) return op.has("cluster") && op.has("arrive");
-  const bool releases =
-      op.is("fence", "membar") || op.has("release", "acq_rel") || (op.is("mbarrier") && op.has("arrive"));
-  return releases && !op.has("proxy") && op.has("cluster", "gpu", "gl", "sys");
-}
+/// For an instruction that touches memory or other warps. What it costs beyond its issue comes from its events.
+Recipe ordered(Cost cost = {}, Ordering ordering = Ordering::ordered) { return {{cost}, ordering}; }
 
-Recipe tensor_recipe(const Opcode& op, const DeviceTable& table) {
-  if (op.has("mma", "mma_async", "cp")) return {{stalling(table.mma_issue_stall)}, Ordering::ordered};
-  if (op.has("ld")) return {{{.latency = table.tmem_load_latency}}, Ordering::tmem_load};
-  if (op.has("wait::ld")) return {{Cost{}}, Ordering::tmem_wait};
-  if (op.has("alloc", "dealloc")) return {{stalling(table.tmem_allocate_stall)}, Ordering::ordered};
-  if (op.has("wait_group")) return {{Cost{}}, Ordering::immovable};
-  return {{Cost{}}, Ordering::ordered};
-}
-
-/// For instructions that touch memory or other warps. What they cost beyond their issue comes from their events.
-std::optional<Recipe> ordered_recipe(const Opcode& op, const DeviceTable& table) {
-  if (op.is("tcgen05", "wgmma")) return tensor_recipe(op, table);
-  Recipe recipe{{Cost{}}, Ordering::ordered};
-  Cost& cost = recipe.chain.front();
-  if (op.is("ld", "ldu", "ldmatrix", "atom")) {
-    const bool is_shared = op.is("ldmatrix") || op.has("shared", "shared::cta", "shared::cluster");
-    cost.latency = is_shared ? table.shared_latency : table.l1_latency;
-  } else if (op.is("cp")) {
-    if (op.has("bulk") && !op.has("commit_group", "wait_group")) cost = stalling(table.tma_issue_stall);
-  } else if (op.is("mbarrier")) {
-    if (!op.has("try_wait", "test_wait")) cost = stalling(table.mbarrier_arrive_stall);
-  } else if (op.is("fence", "membar")) {
-    if (!op.has("mbarrier_init")) cost = stalling(table.cta_fence);
-  } else if (op.is("bar", "barrier")) {
-    if (!op.has("warp")) recipe.ordering = Ordering::immovable;
-  } else if (!op.is("st", "stmatrix", "red", "prefetch", "setmaxnreg", "nanosleep", "call", "exit", "ret", "trap")) {
-    return std::nullopt;
-  }
-  if (needs_device_fence(op)) recipe.chain.insert(recipe.chain.begin(), stalling(table.device_fence));
+/// A release at cluster scope or wider first costs a fence for the whole device.
+Recipe releasing(const OpInfo& op, const DeviceTable& table, Recipe recipe) {
+  const bool releases = op.order == machine::Order::release || op.order == machine::Order::acq_rel;
+  const bool fences = op.is(OpClass::fence) ? op.space == ptx::Space::generic : releases;
+  if (fences && op.scope != machine::Scope::cta)
+    recipe.chain.insert(recipe.chain.begin(), stalling(table.device_fence));
   return recipe;
 }
 
-Recipe conversion_recipe(const Opcode& op, const DeviceTable& table) {
-  if (!op.is_float()) return op.has("s64", "s16", "s8", "sat") ? Recipe{{table.alu}} : Recipe{};
-  const bool needs_mufu = op.has_integer() || op.has("f64", "rni", "rzi", "rmi", "rpi");
+Recipe load_recipe(const OpInfo& op, const DeviceTable& table) {
+  const bool is_shared = op.is(OpClass::matrix_load) || op.space == ptx::Space::shared;
+  return releasing(op, table, ordered({.latency = is_shared ? table.shared_latency : table.l1_latency}));
+}
+
+Recipe conversion_recipe(const OpInfo& op, const DeviceTable& table) {
+  if (!is_float(op))
+    return op.saturates || op.has_type(Type::s64, Type::s16, Type::s8) ? Recipe{{table.alu}} : Recipe{};
+  const bool needs_mufu = is_wide_integer(op) || op.rounding == OpInfo::Rounding::to_integer ||
+                          op.has_type(Type::s32, Type::u32, Type::s16, Type::u16, Type::s8, Type::u8, Type::f64);
   return {{needs_mufu ? table.mufu : table.alu}};
 }
 
-Recipe special_function_recipe(const Opcode& op, const DeviceTable& t) {
-  const Cost step = op.has("f64") ? t.fp64 : t.fp32;
+Recipe special_function_recipe(const OpInfo& op, const DeviceTable& t) {
+  const Cost step = op.has_type(Type::f64) ? t.fp64 : t.fp32;
   // A correctly rounded result is refined by Newton's method.
-  if (!op.has("approx", "full")) return {{t.mufu, step, step, step, step, step, t.alu}};
-  if (op.is("div", "sin", "cos")) return {{t.mufu, t.fp32}};
-  if (op.has("ftz") || op.is("tanh") || op.is_half()) return {{t.mufu}};
+  if (!op.is_approximate) return {{t.mufu, step, step, step, step, step, t.alu}};
+  if (op.is(OpClass::divide, OpClass::trigonometric)) return {{t.mufu, t.fp32}};
+  if (op.flushes || op.is(OpClass::tanh) || is_half(op)) return {{t.mufu}};
   // The unit has no subnormals: a compare, and a multiply under its predicate on either side.
   return {{t.vote, t.fp32, t.mufu, t.fp32}};
 }
 
-Recipe float_recipe(const Opcode& op, const DeviceTable& table) {
-  if (op.is("ex2", "lg2", "rcp", "rsqrt", "sqrt", "sin", "cos", "tanh", "div")) {
-    return special_function_recipe(op, table);
-  }
-  if (op.is("neg", "abs")) return {{table.fp32}, Ordering::free, Fusion::sign};
-  if (op.has("f64")) return {{table.fp64}};
-  if (op.is("max", "min") && op.has("f32") && table.has_three_input_max) {
-    return {{table.alu}, Ordering::free, op.is("max") ? Fusion::max : Fusion::min};
-  }
-  if (!op.is("add", "sub", "mul", "fma", "mad")) return {{table.alu}};
-  if (op.is_half()) return {{table.half}};
-  if (op.has("f32x2")) return {{table.fp32x2}};
-  if (op.has("rn", "rz", "rm", "rp")) return {{table.fp32}};
-  return {{table.fp32}, Ordering::free, op.is("mul") ? Fusion::float_multiply : Fusion::float_add};
+/// Through a floating-point reciprocal, with two corrections.
+Recipe integer_division_recipe(const DeviceTable& t) {
+  const Cost multiply = t.integer_multiply;
+  return {{t.mufu, t.mufu, t.alu, t.mufu, multiply, multiply, multiply, multiply, t.alu, t.alu, t.alu, t.alu}};
 }
 
-Recipe integer_recipe(const Opcode& op, const DeviceTable& t) {
-  const Cost multiply = t.integer_multiply;
-  const bool is_wide = op.is_wide_integer();
-  if (op.is("div", "rem")) {
-    // Through a floating-point reciprocal, with two corrections.
-    return {{t.mufu, t.mufu, t.alu, t.mufu, multiply, multiply, multiply, multiply, t.alu, t.alu, t.alu, t.alu}};
+Recipe add_or_multiply_recipe(const OpInfo& op, const DeviceTable& t) {
+  if (op.has_type(Type::f64)) return {{t.fp64}};
+  if (op.has_type(Type::f32x2)) return {{t.fp32x2}};
+  if (is_half(op)) return {{t.half}};
+  if (op.has_type(Type::f32)) {
+    if (op.rounding == OpInfo::Rounding::stated) return {{t.fp32}};
+    return {{t.fp32}, Ordering::free, op.is(OpClass::multiply) ? Fusion::float_multiply : Fusion::float_add};
   }
-  if (op.is("mul", "mad")) return is_wide ? Recipe{{multiply, multiply, multiply}} : Recipe{{multiply}};
-  if (op.is("add", "sub")) {
-    return {is_wide ? std::vector{t.alu, t.alu} : std::vector{t.alu}, Ordering::free, Fusion::integer_add};
+  if (op.is(OpClass::add))
+    return {std::vector(is_wide_integer(op) ? 2 : 1, t.alu), Ordering::free, Fusion::integer_add};
+  return {std::vector(is_wide_integer(op) ? 3 : 1, t.integer_multiply)};
+}
+
+Recipe alu_recipe(const OpInfo& op, const DeviceTable& table) {
+  if (op.is(OpClass::minimum, OpClass::maximum) && op.has_type(Type::f32) && table.has_three_input_max) {
+    return {{table.alu}, Ordering::free, op.is(OpClass::maximum) ? Fusion::max : Fusion::min};
   }
-  if (op.is("shl")) return {{t.alu}, Ordering::free, Fusion::shift_left};
-  if (op.is("and", "or", "xor", "not")) return {{t.alu}, Ordering::free, Fusion::logic};
-  if (op.is("popc", "clz", "bfind", "brev")) return {{t.mufu}};
-  return {{t.alu}};
+  return {{op.has_type(Type::f64) ? table.fp64 : table.alu}};
 }
 
 }  // namespace
 
-Recipe recipe_for(std::string_view opcode, const DeviceTable& table) {
-  const Opcode op(opcode);
-  if (op.is("mov", "cvta") || op.has("param", "param::entry", "param::func", "const")) return {};
-  if (std::optional<Recipe> recipe = ordered_recipe(op, table)) return *recipe;
-  if (op.is("bra", "brx")) return {{stalling(table.branch)}, Ordering::immovable};
-  if (op.is("shfl", "redux", "match", "movmatrix")) return {{table.shuffle}};
-  if (op.is("vote", "elect", "activemask")) return {{table.vote}};
-  if (op.is("mma")) return {{table.warp_mma}};
-  if (op.is("cvt")) return conversion_recipe(op, table);
-  return op.is_float() ? float_recipe(op, table) : integer_recipe(op, table);
+Recipe recipe_for(const OpInfo& op, const DeviceTable& table) {
+  using enum OpClass;
+  // These are operands of other instructions, from the constant bank.
+  const bool is_in_constant_bank = op.space == ptx::Space::param || op.space == ptx::Space::constant;
+  if (op.is(load, store, prefetch) && is_in_constant_bank) return {};
+
+  switch (op.op_class) {
+    case none:
+    case move: return {};
+    case convert: return conversion_recipe(op, table);
+    case add:
+    case multiply:
+    case multiply_add: return add_or_multiply_recipe(op, table);
+    case divide: return is_float(op) ? special_function_recipe(op, table) : integer_division_recipe(table);
+    case sign: return is_float(op) ? Recipe{{table.fp32}, Ordering::free, Fusion::sign} : Recipe{{table.alu}};
+    case minimum:
+    case maximum:
+    case select:
+    case alu: return alu_recipe(op, table);
+    case logic: return {{table.alu}, Ordering::free, Fusion::logic};
+    case shift_left: return {{table.alu}, Ordering::free, Fusion::shift_left};
+    case bit_count: return {{table.mufu}};
+    case exp2:
+    case special_function:
+    case trigonometric:
+    case tanh: return special_function_recipe(op, table);
+
+    case shuffle: return {{table.shuffle}};
+    case vote: return {{table.vote}};
+    case warp_mma: return {{table.warp_mma}};
+    case branch: return ordered(stalling(table.branch), Ordering::immovable);
+
+    case load:
+    case matrix_load:
+    case atomic:
+    case exchange: return load_recipe(op, table);
+    case store:
+    case reduction: return releasing(op, table, ordered());
+    case bulk_copy:
+    case bulk_reduction:
+    case bulk_prefetch:
+    case try_cancel: return ordered(stalling(table.tma_issue_stall));
+
+    case barrier:
+    case cluster_wait:
+    case wgmma_wait: return ordered({}, Ordering::immovable);
+    case cluster_arrive: return releasing(op, table, ordered({}, Ordering::immovable));
+    case mbarrier_init:
+    case mbarrier_arrive:
+    case mbarrier_bytes: return releasing(op, table, ordered(stalling(table.mbarrier_arrive_stall)));
+    case fence: return releasing(op, table, ordered(stalling(table.cta_fence)));
+    case proxy_fence: return ordered(stalling(table.cta_fence));
+
+    case wgmma:
+    case tcgen05_mma:
+    case tmem_copy: return ordered(stalling(table.mma_issue_stall));
+    case tmem_allocate:
+    case tmem_free: return ordered(stalling(table.tmem_allocate_stall));
+    case tmem_load: return ordered({.latency = table.tmem_load_latency}, Ordering::tmem_load);
+    case tmem_load_wait: return ordered({}, Ordering::tmem_wait);
+
+    // One issue slot. Any waiting comes from the op's events.
+    case warp_sync:
+    case exit:
+    case call:
+    case sleep:
+    case set_registers:
+    case grid_dependency:
+    case prefetch:
+    case matrix_store:
+    case cp_async:
+    case cp_async_arrive:
+    case group_commit:
+    case group_wait:
+    case mbarrier_wait:
+    case mbarrier_init_fence:
+    case wgmma_fence:
+    case tcgen05_commit:
+    case tcgen05_fence:
+    case tmem_relinquish:
+    case tmem_store:
+    case tmem_store_wait: return ordered();
+  }
+  throw std::logic_error("an op's class has no timing cost");
 }
 
 bool fuses(Fusion producer, Fusion consumer) {

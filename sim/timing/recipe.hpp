@@ -1,9 +1,9 @@
 // What ptxas makes of one PTX instruction.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
+#include "sim/machine/op_info.hpp"
 #include "sim/timing/device_table.hpp"
 
 namespace b200sim::timing {
@@ -27,7 +27,8 @@ struct Recipe {
   Fusion fusion = Fusion::none;
 };
 
-Recipe recipe_for(std::string_view opcode, const DeviceTable& table);
+/// Every class has a case of its own: there is no default cost.
+Recipe recipe_for(const machine::OpInfo& op, const DeviceTable& table);
 
 /// Whether one instruction can do both, if the producer's result has no other use.
 bool fuses(Fusion producer, Fusion consumer);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "sim/machine/footprint.hpp"
 #include "sim/timing/access_pattern.hpp"
 
 namespace b200sim::timing {
@@ -110,10 +111,12 @@ class Recorder final : public machine::Observer {
   void on_copy_issue(const machine::BulkCopy& copy) override {
     if (!out_) return;
     add_operation(copy, Step::Kind::copy, out_->copies);
-    if (copy.direction == machine::BulkCopy::Direction::shared_to_shared || repeats_multicast(copy)) return;
-    out_->l2_bytes += copy.bytes();
+    if (copy.direction == machine::BulkCopy::Direction::shared_to_shared || copy.immediate || repeats_multicast(copy))
+      return;
+    const machine::CopyFootprint footprint(copy);
+    out_->l2_bytes += footprint.moved_bytes();
     if (copy.map) {
-      double bytes = layout::element_bytes(*copy.map);
+      double bytes = footprint.global_bits() / 8.0;
       for (uint32_t d = 0; d < copy.map->rank; ++d) bytes *= static_cast<double>(copy.map->dims[d]);
       out_->footprints[copy.map->base] = std::min<double>(bytes, view_->launch().device.memory_bytes);
     } else {

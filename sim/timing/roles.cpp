@@ -1,6 +1,7 @@
 #include "sim/timing/roles.hpp"
 
 #include <algorithm>
+#include <bitset>
 
 namespace b200sim::timing {
 namespace {
@@ -29,26 +30,28 @@ bool run_the_same_code(const Program& program, const Visits& a, const Visits& b)
 }
 
 std::string name_for(const machine::Kernel& kernel, const Program& program, const Visits& visits) {
-  const auto runs = [&](std::string_view start, std::string_view part = "") {
-    for (size_t block = 0; block < visits.size(); ++block) {
-      for (uint32_t op = program.blocks[block].first_op; visits[block] > 0 && op < program.blocks[block].end_op; ++op) {
-        const std::string_view opcode = kernel.ops[op].instruction ? kernel.ops[op].instruction->opcode : "";
-        if (opcode.starts_with(start) && opcode.find(part) != std::string_view::npos) return true;
-      }
+  using enum machine::OpClass;
+  std::bitset<machine::kOpClasses> classes;
+  bool has_bulk_load = false;
+  for (size_t block = 0; block < visits.size(); ++block) {
+    for (uint32_t op = program.blocks[block].first_op; visits[block] > 0 && op < program.blocks[block].end_op; ++op) {
+      const machine::OpInfo& info = kernel.ops[op].info;
+      classes.set(static_cast<size_t>(info.op_class));
+      has_bulk_load |= info.is(bulk_copy) && info.space == ptx::Space::shared;
     }
-    return false;
-  };
+  }
+  const auto runs = [&](auto... any) { return (classes[static_cast<size_t>(any)] || ...); };
   std::string name;
   const auto add_if = [&](bool does, const char* word) {
     if (does) name += (name.empty() ? "" : "+") + std::string(word);
   };
-  add_if(runs("cp.async.bulk", "mbarrier") || runs("cp.async.c", ".global"), "load");
-  add_if(runs("tcgen05.mma") || runs("wgmma.mma_async") || runs("mma."), "mma");
-  add_if(runs("ex2"), "exp");
-  add_if(!runs("ex2") && runs("tcgen05.ld"), "tmem");
-  add_if(name.empty() && runs("cp.async.bulk", "bulk_group"), "store");
-  add_if(name.empty() && (runs("st.") || runs("atom") || runs("red.")), "compute");
-  add_if(name.empty(), runs("mbarrier.arrive") ? "relay" : "idle");
+  add_if(has_bulk_load || runs(cp_async), "load");
+  add_if(runs(tcgen05_mma, wgmma, warp_mma), "mma");
+  add_if(runs(exp2), "exp");
+  add_if(!runs(exp2) && runs(tmem_load), "tmem");
+  add_if(name.empty() && runs(bulk_copy, bulk_reduction), "store");
+  add_if(name.empty() && runs(store, atomic, exchange, reduction), "compute");
+  add_if(name.empty(), runs(mbarrier_arrive) ? "relay" : "idle");
   return name;
 }
 
@@ -74,19 +77,19 @@ void add_instructions(const machine::Kernel& kernel, const Program& program, con
 
 Roles find_roles(const machine::Kernel& kernel, const Program& program, const Recording& recording) {
   Roles found;
-  std::vector<Visits> founders;
+  std::vector<Visits> first_members;
   std::vector<Visits> totals;
   for (size_t warp = 0; warp < recording.warps.size(); ++warp) {
     const Visits visits = visits_of(program, recording.warps[warp]);
     const std::string name = name_for(kernel, program, visits);
     size_t role = 0;
-    while (role < founders.size() &&
-           (found.roles[role].name != name || !run_the_same_code(program, founders[role], visits))) {
+    while (role < first_members.size() &&
+           (found.roles[role].name != name || !run_the_same_code(program, first_members[role], visits))) {
       ++role;
     }
-    if (role == founders.size()) {
+    if (role == first_members.size()) {
       found.roles.push_back({name});
-      founders.push_back(visits);
+      first_members.push_back(visits);
       totals.emplace_back(visits.size());
     }
     std::ranges::transform(totals[role], visits, totals[role].begin(), std::plus{});

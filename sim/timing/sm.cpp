@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/machine/footprint.hpp"
 #include "sim/timing/access_pattern.hpp"
 
 namespace b200sim::timing {
@@ -17,7 +18,11 @@ Clock clocks_for(double amount, double per_clock) { return static_cast<Clock>(st
 uint32_t shared_rows(const machine::MmaOperand& operand) { return operand.home == Home::shared ? operand.rows : 0; }
 
 Clock operand_passes(const machine::Mma& mma, const DeviceTable& table) {
-  return clocks_for((shared_rows(mma.a) + shared_rows(mma.b)) * machine::kMmaKBytes, table.shared_bytes_per_clock);
+  const machine::TensorCoreFootprint footprint(mma, mma.first_cta);
+  uint32_t bytes = 0;
+  // Whole operands: a warpgroup's four warps read them once between them.
+  for (const auto& read : footprint.shared()) bytes += read.operand->rows * read.operand->row_bytes();
+  return clocks_for(bytes, table.shared_bytes_per_clock);
 }
 
 }  // namespace
@@ -79,8 +84,10 @@ Course SmGroup::copy(const machine::BulkCopy& copy, Clock time) {
   Course course{.admitted = sm.tma.admit(time, table_.tma_queue)};
   course.begin = std::max(course.admitted, sm.tma.port.free);
 
-  const Clock requests = copy.rows * clocks_for(copy.row_bytes, kLineBytes);
-  const Clock transfer = clocks_for(copy.bytes(), is_load ? table_.load_bytes_per_clock : table_.store_bytes_per_clock);
+  const machine::CopyFootprint footprint(copy);
+  const Clock requests = copy.rows * clocks_for(footprint.moved_row_bytes(), kLineBytes);
+  const Clock transfer =
+      clocks_for(footprint.moved_bytes(), is_load ? table_.load_bytes_per_clock : table_.store_bytes_per_clock);
   const Clock transferred = (is_load ? sm.from_l2 : sm.to_l2).serve(course.begin, transfer);
   course.end = sm.tma.port.serve(course.begin, std::llround(requests * table_.tma_clocks_per_row));
   course.end = sm.tma.port.free = std::max(course.end, transferred);
@@ -122,7 +129,7 @@ Course SmGroup::multiply(const machine::Mma& mma, Scheduler& issuer, Clock time)
 }
 
 Course SmGroup::copy_to_tmem(const machine::TmemCopy& copy, Clock time) {
-  const Clock passes = bank_passes_for(copy.source.rows * copy.row_bytes);
+  const Clock passes = bank_passes_for(machine::TensorCoreFootprint(copy).shared_bytes());
   return run_in_tensor_pipe(sms_[copy.first_cta].tcgen05, copy.first_cta, copy.cta_group, time, passes, passes);
 }
 

@@ -27,7 +27,7 @@ constexpr auto names(Arrival::By) { return list("thread", "copy", "commit"); }
 constexpr auto names(Track::Kind) { return list("warp", "tensor", "tma"); }
 constexpr auto names(Slice::Kind) { return list("run", "wait", "mma", "copy"); }
 constexpr auto names(layout::DescriptorFormat) { return list("tcgen05", "wgmma"); }
-constexpr auto names(layout::MmaKind) { return list("f16", "tf32", "f8f6f4", "i8"); }
+constexpr auto names(layout::MmaKind) { return list("f16", "tf32", "f8f6f4", "i8", "mxf8f6f4", "mxf4", "mxf4nvf4"); }
 constexpr auto names(layout::Major) { return list("k", "mn"); }
 constexpr auto names(layout::TmemShape) { return list("32x32b", "16x64b", "16x128b", "16x256b", "16x32bx2"); }
 constexpr auto names(layout::Swizzle) {

@@ -14,9 +14,9 @@ namespace {
 using Arguments = std::vector<std::string>;
 
 constexpr const char* kRecordedGroups[] = {
-    "integer", "bits",      "comparison",  "float",        "approximate",     "conversion", "blackwell_scalar",
-    "warp",    "atomics",   "tensor_maps", "tma_loads",    "tma_stores",      "copies",     "mbarrier",
-    "cluster", "fragments", "layouts",     "accumulation", "fp8_accumulation"};
+    "integer", "bits",      "comparison",  "float",        "approximate",      "conversion",  "blackwell_scalar",
+    "warp",    "atomics",   "tensor_maps", "tma_loads",    "tma_stores",       "copies",      "mbarrier",
+    "cluster", "fragments", "layouts",     "accumulation", "fp8_accumulation", "fp8_mma_sync"};
 
 std::string recording_of(const std::string& group) {
   return test::source_path("tests/conformance/h100/" + group + ".zst");
@@ -56,8 +56,8 @@ using SimulatedB200 = testing::TestWithParam<const char*>;
 TEST_P(SimulatedB200, DoesWithItsOwnInstructionsWhatTheH100Did) {
   EXPECT_TRUE(all_agree(check("b200", GetParam(), recording_of(GetParam()))));
 }
-INSTANTIATE_TEST_SUITE_P(Recorded, SimulatedB200, testing::Values("blackwell_scalar", "layouts", "accumulation"),
-                         group_name);
+INSTANTIATE_TEST_SUITE_P(Recorded, SimulatedB200,
+                         testing::Values("blackwell_scalar", "layouts", "accumulation", "fp8_mma_sync"), group_name);
 
 // These run on the card as the ISA asks, so any finding would be a false alarm.
 using CorrectProbes = testing::TestWithParam<const char*>;
@@ -75,7 +75,9 @@ TEST_P(Tcgen05, MatchesTheHostWithNoFinding) {
   EXPECT_TRUE(all_agree(result));
   EXPECT_EQ(result.err, "");
 }
-INSTANTIATE_TEST_SUITE_P(Unrecorded, Tcgen05, testing::Values("tmem", "tcgen05_mma"), group_name);
+INSTANTIATE_TEST_SUITE_P(Unrecorded, Tcgen05, testing::Values("tmem", "tcgen05_mma", "narrow_types"), group_name);
+
+TEST(NarrowTypes, MatchTheHostWithExactSumsToo) { EXPECT_TRUE(all_agree(check("b200", "narrow_types", "host"))); }
 
 TEST(Groups, EveryOneThatAnH100RunsIsComparedHere) {
   std::string listed;
@@ -86,7 +88,7 @@ TEST(Groups, EveryOneThatAnH100RunsIsComparedHere) {
 TEST(Groups, WhatOnlyAB200RunsAssembles) {
   const test::ScratchFolder folder;
   for (const char* group :
-       {"blackwell_scalar", "layouts", "accumulation", "tmem", "tcgen05_mma", "tcgen05_unspecified"}) {
+       {"blackwell_scalar", "layouts", "accumulation", "tmem", "tcgen05_mma", "narrow_types", "tcgen05_unspecified"}) {
     const std::string file = folder.write("probes.ptx", simulate({}, {"ptx", group, "b200"}).out);
     // ptxas checks every kernel's instructions, even when it compiles only one.
     const auto result =

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/layout/tile_verdict.hpp"
+#include "sim/machine/footprint.hpp"
 
 namespace b200sim::check::operands {
 namespace {

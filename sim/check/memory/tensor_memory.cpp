@@ -152,15 +152,16 @@ void TensorMemory::cta_exited(const Site& last_exit) {
 
 void TensorMemory::check_lanes(const machine::TmemAccess& event, const Access& access) {
   const uint32_t own = layout::first_lane_of_warp(event.site.warp);
-  if (event.first_lane < own || event.first_lane + event.lanes > own + kWarpSize) {
-    reporter_.report(Code::foreign_lanes, Level::error, event.site, {}, [&](Finding& finding) {
-      finding.message = fmt::format("{} by {} names TMEM lanes {}-{}, but that warp may touch only lanes {}-{}",
-                                    noun_of(access), reporter_.warp_name(event.site), event.first_lane,
-                                    event.first_lane + event.lanes - 1, own, own + kWarpSize - 1);
-      finding.locations[0].label = fmt::format("the address is {:#010x}", event.address);
+  const uint32_t lane = layout::decode_tmem_address(event.address).lane;
+  if (const uint32_t named = lane % machine::kTmemLanes; named != event.first_lane) {
+    reporter_.report(Code::foreign_lanes, Level::strict, event.site, {}, [&](Finding& finding) {
+      finding.message =
+          fmt::format("{} by {} names TMEM lanes {}-{}, but that warp reaches only lanes {}-{}", noun_of(access),
+                      reporter_.warp_name(event.site), named, named + event.lanes - 1, own, own + kWarpSize - 1);
+      finding.locations[0].label = fmt::format("{:#010x} is taken as lane {}", event.address, event.first_lane);
       finding.advice = {"add (32 * (warp % 4)) << 16 to the address, where warp counts from the start of the CTA"};
     });
-  } else if (const uint32_t lane = layout::decode_tmem_address(event.address).lane; lane >= machine::kTmemLanes) {
+  } else if (lane >= machine::kTmemLanes) {
     reporter_.report(Code::lane_wraps, Level::strict, event.site, {}, [&](Finding& finding) {
       finding.message = fmt::format("{} names TMEM lane {}, but there are only 128", noun_of(access), lane);
       finding.locations[0].label = fmt::format("taken as lane {}", event.first_lane);
@@ -177,7 +178,6 @@ void TensorMemory::load_or_store(const machine::TmemAccess& event) {
                  ++warp.issued};
   check_lanes(event, access);
 
-  // In the warp's own quarter whatever the address says, so that a wrong lane is one finding and no race besides.
   Block block{event.site.cta, event.first_column, event.columns};
   block.lanes[event.site.warp % kQuarters] = (kAllLanes >> (kWarpSize - event.lanes)) << event.first_lane % kWarpSize;
   const Gaps gaps = touch(block, access);

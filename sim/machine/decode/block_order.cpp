@@ -8,7 +8,7 @@ namespace {
 constexpr uint32_t kUnreached = UINT32_MAX;
 
 /// The reachable blocks, each after all its predecessors but for those that close a loop.
-std::vector<uint32_t> reverse_postorder(const std::vector<Block>& blocks) {
+std::vector<uint32_t> reverse_postorder(const std::vector<BasicBlock>& blocks) {
   std::vector<uint32_t> order;
   std::vector<bool> seen(blocks.size());
   std::vector<std::pair<uint32_t, size_t>> stack{{0, 0}};
@@ -28,7 +28,7 @@ std::vector<uint32_t> reverse_postorder(const std::vector<Block>& blocks) {
 }
 
 /// The same order, but with each loop's blocks kept together.
-std::vector<uint32_t> loop_order(const std::vector<Block>& blocks) {
+std::vector<uint32_t> loop_order(const std::vector<BasicBlock>& blocks) {
   std::vector<uint32_t> order = reverse_postorder(blocks);
   std::vector<uint32_t> rank(blocks.size(), kUnreached);
   for (uint32_t position = 0; position < order.size(); ++position) rank[order[position]] = position;
@@ -53,38 +53,13 @@ std::vector<uint32_t> loop_order(const std::vector<Block>& blocks) {
 
 }  // namespace
 
-std::vector<Block> find_blocks(const std::vector<DraftOp>& ops) {
-  std::vector<bool> starts_block(ops.size() + 1);
-  starts_block[0] = true;
-  for (size_t index = 0; index < ops.size(); ++index) {
-    const Op& op = ops[index].op;
-    if (op.flow == Flow::branch) starts_block[op.target] = true;
-    if (op.flow == Flow::branch || op.flow == Flow::exit) starts_block[index + 1] = true;
-  }
-  std::vector<Block> blocks;
-  std::vector<uint32_t> block_of(ops.size());
-  for (uint32_t index = 0; index < ops.size(); ++index) {
-    if (starts_block[index]) blocks.push_back({.begin = index});
-    blocks.back().end = index + 1;
-    block_of[index] = blocks.size() - 1;
-  }
-  for (uint32_t block = 0; block < blocks.size(); ++block) {
-    const Op& last = ops[blocks[block].end - 1].op;
-    // The fall-through goes last, so that a depth-first order keeps it next.
-    if (last.flow == Flow::branch) blocks[block].successors.push_back(block_of[last.target]);
-    if (falls_through(last)) blocks[block].successors.push_back(block + 1);
-    for (const uint32_t next : blocks[block].successors) blocks[next].predecessors.push_back(block);
-  }
-  return blocks;
-}
-
 void order_blocks(std::vector<DraftOp>& ops) {
-  const std::vector<Block> blocks = find_blocks(ops);
+  const std::vector<BasicBlock> blocks = find_blocks(ops);
   const std::vector<uint32_t> order = loop_order(blocks);
   std::vector<DraftOp> ordered;
   std::vector<uint32_t> new_index(ops.size());
   for (size_t position = 0; position < order.size(); ++position) {
-    const Block& block = blocks[order[position]];
+    const BasicBlock& block = blocks[order[position]];
     new_index[block.begin] = ordered.size();
     std::move(ops.begin() + block.begin, ops.begin() + block.end, std::back_inserter(ordered));
     const Op last = ordered.back().op;

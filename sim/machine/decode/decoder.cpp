@@ -31,16 +31,28 @@ Op auxiliary(Handler handler, const ptx::Instruction& instruction, uint32_t targ
   return {.run = handler, .is_auxiliary = true, .target = target, .instruction = &instruction};
 }
 
+void note_arithmetic_modifier(OpInfo& info, std::string_view modifier) {
+  const auto is = [&](auto... names) { return ((modifier == names) || ...); };
+  static_assert(ptx::kTypeCount <= 8 * sizeof(info.types));
+  if (const auto type = ptx::parse_type(modifier)) info.types |= 1U << static_cast<uint32_t>(*type);
+  if (is("rn", "rz", "rm", "rp")) info.rounding = OpInfo::Rounding::stated;
+  if (is("rni", "rzi", "rmi", "rpi")) info.rounding = OpInfo::Rounding::to_integer;
+  if (is("approx", "full")) info.is_approximate = true;
+  if (is("ftz")) info.flushes = true;
+  if (is("sat")) info.saturates = true;
+}
+
 }  // namespace
 
-Decoder::Decoder(KernelBuilder& builder, const ptx::Instruction& instruction, std::string_view modifiers)
-    : builder_(builder), instruction_(instruction), operand_used_(instruction.operands.size()) {
+Decoder::Decoder(KernelBuilder& builder, const ptx::Instruction& instruction, OpClass op_class,
+                 std::vector<std::string_view> modifiers)
+    : builder_(builder),
+      instruction_(instruction),
+      modifiers_(std::move(modifiers)),
+      operand_used_(instruction.operands.size()) {
   op_.instruction = &instruction;
-  while (!modifiers.empty()) {
-    const size_t end = std::min(modifiers.find('.', 1), modifiers.size());
-    modifiers_.push_back(modifiers.substr(1, end - 1));
-    modifiers.remove_prefix(end);
-  }
+  op_.info.op_class = op_class;
+  for (const std::string_view modifier : modifiers_) note_arithmetic_modifier(op_.info, modifier);
   if (instruction.guard) {
     if (instruction.guard->kind != OperandKind::reg) malformed("its guard is not a declared register");
     op_.guard = builder.register_slot(instruction.guard->id);
@@ -229,7 +241,7 @@ void Decoder::branch_to_one_of(const std::vector<ptx::Operand>& labels) {
 }
 
 const DeviceSpec& Decoder::device() const { return builder_.device(); }
-Kernel& Decoder::kernel() { return builder_.kernel(); }
+void Decoder::note_register_request(uint32_t count) { builder_.note_register_request(count); }
 
 void Decoder::unsupported(const std::string& what) { throw ptx::Unsupported("b200sim does not implement " + what); }
 void Decoder::malformed(const std::string& why) { throw ptx::Malformed(why); }
@@ -239,7 +251,7 @@ void Decoder::finish() {
   if (std::ranges::count(operand_used_, false) != 0)
     unsupported(fmt::format("the form with {} operands", operand_count()));
   if (op_.run == nullptr && op_.flow != Flow::branch && op_.flow != Flow::exit) unsupported("this form");
-  builder_.add({op_, destinations_, sources_, announces_use_});
+  builder_.add({op_, destinations_, sources_});
 
   for (const Widening& widening : widenings_) {
     Op widen = auxiliary(widening.is_signed ? lanewise<sign_word> : copy_slots, instruction_);

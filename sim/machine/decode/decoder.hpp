@@ -15,15 +15,19 @@
 namespace b200sim::machine {
 
 class KernelBuilder;
-struct Kernel;
 
 /// Turns one PTX instruction into an op. An instruction's decode function takes the modifiers that it understands,
 /// lists the operands in the order that its handler reads them, and names the handler. A modifier or operand that
 /// it leaves behind makes the instruction unsupported, so nothing is ever ignored by accident.
 class Decoder {
  public:
-  /// `modifiers` is what follows the name that the instruction table matched.
-  Decoder(KernelBuilder& builder, const ptx::Instruction& instruction, std::string_view modifiers);
+  /// `modifiers` are those that the instruction's table entry does not name.
+  Decoder(KernelBuilder& builder, const ptx::Instruction& instruction, OpClass op_class,
+          std::vector<std::string_view> modifiers);
+
+  /// The op's meaning. The decoder itself notes its types and rounding, and the shared readers in modifiers.hpp its
+  /// space, order and scope.
+  OpInfo& info() { return op_.info; }
 
   // Modifiers, without their dots, in any order.
   bool has(std::string_view modifier) const;
@@ -69,11 +73,10 @@ class Decoder {
   void branch_to(const ptx::Operand& label);
   /// Follows this op with a branch to the label that its first source picks.
   void branch_to_one_of(const std::vector<ptx::Operand>& labels);
-  /// Observers hear when the registers that this op writes are first used.
-  void announce_first_use() { announces_use_ = true; }
+  /// For a `setmaxnreg.inc`: ptxas starts a thread with no more registers than the largest of these.
+  void note_register_request(uint32_t count);
 
   const DeviceSpec& device() const;
-  Kernel& kernel();
   /// Each stops the run when the instruction is reached, with its text and line.
   [[noreturn]] static void unsupported(const std::string& what);
   [[noreturn]] static void malformed(const std::string& why);
@@ -101,7 +104,6 @@ class Decoder {
   std::vector<Slot> sources_;
   std::vector<Widening> widenings_;
   std::vector<uint32_t> branch_table_;
-  bool announces_use_ = false;
 };
 
 }  // namespace b200sim::machine

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "sim/machine/flow_graph.hpp"
 #include "sim/machine/op.hpp"
 
 namespace b200sim::machine {
@@ -12,19 +13,13 @@ struct DraftOp {
   Op op;
   std::vector<Slot> destinations;
   std::vector<Slot> sources;
-  bool announces_use = false;
   uint32_t serial = 0;  ///< survives reordering
 };
 
-struct Block {
-  uint32_t begin = 0;
-  uint32_t end = 0;
-  std::vector<uint32_t> successors;
-  std::vector<uint32_t> predecessors;
-};
-
 /// The basic blocks, in the order of their ops.
-std::vector<Block> find_blocks(const std::vector<DraftOp>& ops);
+std::vector<BasicBlock> find_blocks(const std::vector<DraftOp>& ops);
+/// Fills in each block's `live_in` and `live_out`.
+void find_live_slots(const std::vector<DraftOp>& ops, const std::vector<bool>& pinned, std::vector<BasicBlock>& blocks);
 
 inline bool falls_through(const Op& op) {
   return op.guard != kNoSlot || (op.flow != Flow::branch && op.flow != Flow::exit);
@@ -34,15 +29,16 @@ inline bool falls_through(const Op& op) {
 /// that are unreachable. A warp that always runs its lowest-numbered lanes then reconverges where the hardware does.
 void order_blocks(std::vector<DraftOp>& ops);
 
-/// Puts an op that calls Observer::on_tmem_load_used before each first use of an announced op's results.
-/// Its `target` is the announced op's serial.
-void announce_uses(std::vector<DraftOp>& ops, uint32_t slot_count);
+/// Finds where loaded values are first computed with. It sets each load's OpInfo::is_surely_used, and puts an op that
+/// calls Observer::on_tmem_load_used before each first use of a `tcgen05.ld`. That op's `target` is the load's serial.
+void find_load_uses(std::vector<DraftOp>& ops, uint32_t slot_count);
 void announce_use(Warp& warp, const Op& op, LaneMask lanes);
 
 /// Gives each virtual slot a real one; slots whose values never live together share. Those that are `pinned` keep
 /// theirs throughout, and come first. Except in a `mov`, a destination is one of its op's sources only if it was so
 /// before.
-std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<bool>& pinned);
+std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<BasicBlock>& blocks,
+                             const std::vector<bool>& pinned);
 
 /// The handler of `mov`: each source to the destination in the same place.
 void copy_slots(Warp& warp, const Op& op, LaneMask lanes);

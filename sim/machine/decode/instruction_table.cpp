@@ -1,6 +1,18 @@
 #include "sim/machine/decode/instruction_table.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 namespace b200sim::machine {
+namespace {
+
+std::vector<std::string_view> split_at_dots(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (const auto word : std::views::split(text, '.')) words.emplace_back(word.begin(), word.end());
+  return words;
+}
+
+}  // namespace
 
 const InstructionTable& instruction_table() {
   static const InstructionTable table = [] {
@@ -23,6 +35,27 @@ const InstructionTable& instruction_table() {
     return all;
   }();
   return table;
+}
+
+const InstructionEntry* find_instruction(std::string_view opcode, std::vector<std::string_view>& modifiers) {
+  const std::vector<std::string_view> words = split_at_dots(opcode);
+  if (words.empty()) return nullptr;
+  const InstructionTable& table = instruction_table();
+  const InstructionEntry* best = nullptr;
+  // The map keeps the entries of one instruction together. Of two that name as many modifiers, the first stays.
+  for (auto entry = table.lower_bound(words[0]); entry != table.end() && entry->first.starts_with(words[0]); ++entry) {
+    std::vector<std::string_view> rest = words;
+    const bool matches = std::ranges::all_of(split_at_dots(entry->first), [&](std::string_view word) {
+      const auto found = std::ranges::find(rest, word);
+      if (found == rest.end()) return false;
+      rest.erase(found);
+      return true;
+    });
+    if (!matches || (best != nullptr && rest.size() >= modifiers.size())) continue;
+    best = &entry->second;
+    modifiers = std::move(rest);
+  }
+  return best;
 }
 
 }  // namespace b200sim::machine

@@ -3,15 +3,25 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sim/machine/decode/decoder.hpp"
 
 namespace b200sim::machine {
 
-/// Every instruction that the machine implements, by the start of its opcode. The longest match wins.
-using InstructionTable = std::map<std::string_view, void (*)(Decoder&)>;
+struct InstructionEntry {
+  OpClass op_class;  ///< which the decode function may refine
+  void (*decode)(Decoder&);
+};
+
+/// Every instruction that the machine implements, by its name and the modifiers that tell it from its relatives.
+using InstructionTable = std::map<std::string_view, InstructionEntry>;
 
 const InstructionTable& instruction_table();
+
+/// The entry for an opcode, or null. As for ptxas, modifiers may come in any order: `vote.ballot.sync` is
+/// "vote.sync". The entry that names the most of them wins, and `modifiers` gets the rest.
+const InstructionEntry* find_instruction(std::string_view opcode, std::vector<std::string_view>& modifiers);
 
 // One for each family in sim/machine/instructions.
 void add_scalar_instructions(InstructionTable& table);

@@ -40,6 +40,22 @@ uint32_t register_limit(const ptx::LaunchBounds& bounds, const DeviceSpec& devic
   return std::min<uint64_t>(device.registers_per_sm / threads / 8 * 8, 256);
 }
 
+void find_features(Kernel& kernel) {
+  for (uint32_t index = 0; index < kernel.ops.size(); ++index) {
+    const Op& op = kernel.ops[index];
+    const OpInfo& info = op.info;
+    kernel.op_classes.set(static_cast<size_t>(info.op_class));
+    kernel.uses_tmem |= is_tcgen05(info.op_class);
+    kernel.has_loop |= op.flow == Flow::branch && op.target <= index;
+    if (info.space != ptx::Space::global && info.space != ptx::Space::generic) continue;
+    const bool is_atomic = info.is(OpClass::atomic, OpClass::exchange, OpClass::reduction, OpClass::bulk_reduction);
+    const bool is_strong = is_atomic || (info.is(OpClass::load, OpClass::store) && info.order != Order::weak);
+    kernel.has_global_atomics |= is_atomic;
+    kernel.polls_global_memory |= is_strong && !info.is(OpClass::store);
+    kernel.has_strong_global_accesses |= is_strong;
+  }
+}
+
 template <typename Error>
 void refuse(Warp& warp, const Op& op, LaneMask) {
   throw Error(warp.cta->cluster->launch().kernel->refusals[op.target]);
@@ -58,7 +74,6 @@ std::unique_ptr<Kernel> KernelBuilder::build() {
   kernel_->name = function_.name;
   kernel_->display_name = ptx::demangle(function_.name);
   kernel_->bounds = function_.bounds;
-  kernel_->register_limit = register_limit(function_.bounds, device_);
   kernel_->instructions = std::move(function_.instructions);
   lay_out_parameters();
   lay_out_variables();
@@ -77,8 +92,11 @@ std::unique_ptr<Kernel> KernelBuilder::build() {
     if (draft.op.flow == Flow::branch) draft.op.target = first_op[function_.labels[draft.op.target]];
   }
   order_blocks(drafts_);
-  announce_uses(drafts_, pinned_.size());
+  find_load_uses(drafts_, pinned_.size());
   finish_ops();
+  find_features(*kernel_);
+  kernel_->register_limit = register_limit(function_.bounds, device_);
+  if (largest_request_ != 0) kernel_->register_limit = std::min(kernel_->register_limit, largest_request_);
   return std::move(kernel_);
 }
 
@@ -100,6 +118,9 @@ Slot KernelBuilder::special_register(uint32_t index) {
 }
 
 void KernelBuilder::add(DraftOp draft) {
+  const Flow flow = draft.op.flow;
+  draft.op.info.is_collective = flow == Flow::members || flow == Flow::aligned || flow == Flow::barrier;
+  draft.op.info.is_move = draft.op.run == copy_slots;
   draft.serial = drafts_.size();
   drafts_.push_back(std::move(draft));
 }
@@ -185,13 +206,11 @@ void KernelBuilder::decode(const ptx::Instruction& instruction) {
     add({op});
   };
   try {
-    std::string_view name = instruction.opcode;
-    while (!instruction_table().contains(name)) {
-      if (name.find('.') == std::string_view::npos) Decoder::unsupported("this instruction");
-      name = name.substr(0, name.rfind('.'));
-    }
-    Decoder decoder(*this, instruction, instruction.opcode.substr(name.size()));
-    instruction_table().at(name)(decoder);
+    std::vector<std::string_view> modifiers;
+    const InstructionEntry* entry = find_instruction(instruction.opcode, modifiers);
+    if (entry == nullptr) Decoder::unsupported("this instruction");
+    Decoder decoder(*this, instruction, entry->op_class, std::move(modifiers));
+    entry->decode(decoder);
     decoder.finish();
   } catch (const ptx::Unsupported& error) {
     replace_with(refuse<ptx::Unsupported>, "unsupported instruction", error.what());
@@ -201,7 +220,15 @@ void KernelBuilder::decode(const ptx::Instruction& instruction) {
 }
 
 void KernelBuilder::finish_ops() {
-  const std::vector<Slot> real = pack_slots(drafts_, pinned_);
+  kernel_->blocks = find_blocks(drafts_);
+  find_live_slots(drafts_, pinned_, kernel_->blocks);
+  const std::vector<Slot> real = pack_slots(drafts_, kernel_->blocks, pinned_);
+  for (BasicBlock& block : kernel_->blocks) {
+    for (std::vector<Slot>* live : {&block.live_in, &block.live_out}) {
+      for (Slot& slot : *live) slot = real[slot];
+      std::ranges::sort(*live);
+    }
+  }
   for (const Slot slot : real) {
     if (slot != kNoSlot) kernel_->slot_count = std::max(kernel_->slot_count, slot + 1);
   }
@@ -213,10 +240,10 @@ void KernelBuilder::finish_ops() {
   for (const auto& [index, slot] : special_registers_) kernel_->special_registers.push_back({real[slot], index});
 
   size_t operand_count = 0;
-  std::map<uint32_t, uint32_t> announced_ops;
+  std::map<uint32_t, uint32_t> tmem_loads;
   for (uint32_t index = 0; index < drafts_.size(); ++index) {
     operand_count += drafts_[index].destinations.size() + drafts_[index].sources.size();
-    if (drafts_[index].announces_use) announced_ops[drafts_[index].serial] = index;
+    if (drafts_[index].op.info.is(OpClass::tmem_load)) tmem_loads[drafts_[index].serial] = index;
   }
   std::vector<Slot>& storage = kernel_->operand_storage;
   storage.reserve(operand_count);
@@ -232,7 +259,7 @@ void KernelBuilder::finish_ops() {
     op.src = store(draft.sources);
     op.src_count = draft.sources.size();
     if (op.guard != kNoSlot) op.guard = real[op.guard];
-    if (op.run == announce_use) op.target = announced_ops.at(op.target);
+    if (op.run == announce_use) op.target = tmem_loads.at(op.target);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <span>
@@ -21,7 +22,7 @@ class KernelBuilder {
 
   const ptx::Module& module() const { return module_; }
   const DeviceSpec& device() const { return device_; }
-  Kernel& kernel() { return *kernel_; }
+  void note_register_request(uint32_t count) { largest_request_ = std::max(largest_request_, count); }
 
   ptx::Type register_type(uint32_t id) const { return function_.registers[id]; }
   /// A register's slots are consecutive.
@@ -53,6 +54,7 @@ class KernelBuilder {
   std::map<std::pair<uint32_t, bool>, Slot> constants_;
   std::map<uint32_t, Slot> special_registers_;
   Slot carry_ = kNoSlot;
+  uint32_t largest_request_ = 0;
   std::vector<DraftOp> drafts_;
 };
 

@@ -11,7 +11,9 @@ bool contains(const std::vector<uint32_t>& list, uint32_t value) {
   return std::ranges::find(list, value) != list.end();
 }
 
-/// For each slot, the announced ops whose results it may hold. A `mov` passes them on: it costs no instruction
+bool is_tmem_load(const DraftOp& draft) { return draft.op.info.is(OpClass::tmem_load); }
+
+/// For each slot, the `tcgen05.ld`s whose results it may hold. A `mov` passes them on: it costs no instruction
 /// on the card, so it waits for nothing.
 std::vector<std::vector<uint32_t>> find_producers(const std::vector<DraftOp>& ops, uint32_t slot_count) {
   std::vector<std::vector<uint32_t>> producers(slot_count);
@@ -23,14 +25,24 @@ std::vector<std::vector<uint32_t>> find_producers(const std::vector<DraftOp>& op
     };
     for (const DraftOp& draft : ops) {
       for (size_t index = 0; index < draft.destinations.size(); ++index) {
-        if (draft.announces_use) add(draft.destinations[index], draft.serial);
-        if (draft.op.run != copy_slots) continue;
+        if (is_tmem_load(draft)) add(draft.destinations[index], draft.serial);
+        if (!draft.op.info.is_move) continue;
         for (const uint32_t producer : std::vector(producers[draft.sources[index]]))
           add(draft.destinations[index], producer);
       }
     }
   }
   return producers;
+}
+
+bool is_surely_used(const std::vector<DraftOp>& ops, size_t load) {
+  for (size_t index = load + 1; index < ops.size() && ops[index].op.flow < Flow::branch; ++index) {
+    const DraftOp& user = ops[index];
+    if (user.op.is_auxiliary) continue;
+    if (std::ranges::find_first_of(user.sources, ops[load].destinations) == user.sources.end()) continue;
+    return user.op.guard == ops[load].op.guard && !user.op.info.is(OpClass::select, OpClass::move);
+  }
+  return false;
 }
 
 }  // namespace
@@ -40,25 +52,29 @@ void announce_use(Warp& warp, const Op& op, LaneMask lanes) {
   cluster.notify(&Observer::on_tmem_load_used, warp.site(op, lanes), cluster.launch().kernel->ops[op.target]);
 }
 
-void announce_uses(std::vector<DraftOp>& ops, uint32_t slot_count) {
-  if (std::ranges::none_of(ops, &DraftOp::announces_use)) return;
+void find_load_uses(std::vector<DraftOp>& ops, uint32_t slot_count) {
+  for (size_t index = 0; index < ops.size(); ++index) {
+    OpInfo& info = ops[index].op.info;
+    if (info.is(OpClass::load) && info.space != ptx::Space::param) info.is_surely_used = is_surely_used(ops, index);
+  }
+  if (std::ranges::none_of(ops, is_tmem_load)) return;
   const auto producers = find_producers(ops, slot_count);
   std::vector<DraftOp> result;
   std::vector<uint32_t> new_index(ops.size());
-  for (const Block& block : find_blocks(ops)) {
+  for (const BasicBlock& block : find_blocks(ops)) {
     new_index[block.begin] = result.size();
     std::vector<uint32_t> announced;
     for (uint32_t index = block.begin; index < block.end; ++index) {
       DraftOp& draft = ops[index];
       for (const Slot source : draft.sources) {
         for (const uint32_t producer : producers[source]) {
-          if (draft.op.run == copy_slots || contains(announced, producer)) continue;
+          if (draft.op.info.is_move || contains(announced, producer)) continue;
           announced.push_back(producer);
           result.push_back(
               {{.run = announce_use, .is_auxiliary = true, .target = producer, .instruction = draft.op.instruction}});
         }
       }
-      if (draft.announces_use) std::erase(announced, draft.serial);
+      if (is_tmem_load(draft)) std::erase(announced, draft.serial);
       result.push_back(std::move(draft));
     }
   }

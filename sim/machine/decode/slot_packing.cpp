@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include "sim/machine/decode/draft.hpp"
 
@@ -12,8 +11,6 @@ constexpr uint32_t kNone = UINT32_MAX;
 struct Lifetime {
   uint32_t first = kNone;
   uint32_t last = 0;
-  std::vector<uint32_t> read_first;   // blocks that read it before writing it
-  std::vector<uint32_t> overwritten;  // blocks that write it without a guard
 
   void cover(uint32_t index) {
     first = std::min(first, index);
@@ -21,52 +18,26 @@ struct Lifetime {
   }
 };
 
-std::vector<Lifetime> find_lifetimes(const std::vector<DraftOp>& ops, const std::vector<bool>& pinned) {
-  const std::vector<Block> blocks = find_blocks(ops);
-  std::vector<Lifetime> lifetimes(pinned.size());
-  for (uint32_t block = 0; block < blocks.size(); ++block) {
-    const auto has_block = [&](const std::vector<uint32_t>& list) { return !list.empty() && list.back() == block; };
-    for (uint32_t index = blocks[block].begin; index < blocks[block].end; ++index) {
-      const DraftOp& draft = ops[index];
-      const auto read = [&](Slot slot) {
-        if (pinned[slot]) return;
-        Lifetime& life = lifetimes[slot];
-        life.cover(index);
-        if (!has_block(life.overwritten) && !has_block(life.read_first)) life.read_first.push_back(block);
-      };
-      if (draft.op.guard != kNoSlot) read(draft.op.guard);
-      std::ranges::for_each(draft.sources, read);
-      for (const Slot slot : draft.destinations) {
-        Lifetime& life = lifetimes[slot];
-        life.cover(index);
-        if (draft.op.guard == kNoSlot && !has_block(life.overwritten)) life.overwritten.push_back(block);
-      }
-    }
+std::vector<Lifetime> find_lifetimes(const std::vector<DraftOp>& ops, const std::vector<BasicBlock>& blocks,
+                                     size_t slot_count) {
+  std::vector<Lifetime> lifetimes(slot_count);
+  for (uint32_t index = 0; index < ops.size(); ++index) {
+    if (ops[index].op.guard != kNoSlot) lifetimes[ops[index].op.guard].cover(index);
+    for (const Slot slot : ops[index].sources) lifetimes[slot].cover(index);
+    for (const Slot slot : ops[index].destinations) lifetimes[slot].cover(index);
   }
-
-  // Walk back from each read to the writes that may reach it.
-  std::vector<Slot> visited_for(blocks.size(), kNone);
-  for (Slot slot = 0; slot < lifetimes.size(); ++slot) {
-    Lifetime& life = lifetimes[slot];
-    std::vector<uint32_t> live_on_entry = std::move(life.read_first);
-    while (!live_on_entry.empty()) {
-      const uint32_t block = live_on_entry.back();
-      live_on_entry.pop_back();
-      if (std::exchange(visited_for[block], slot) == slot) continue;
-      life.cover(blocks[block].begin);
-      for (const uint32_t predecessor : blocks[block].predecessors) {
-        life.cover(blocks[predecessor].end - 1);
-        if (!std::ranges::binary_search(life.overwritten, predecessor)) live_on_entry.push_back(predecessor);
-      }
-    }
+  for (const BasicBlock& block : blocks) {
+    for (const Slot slot : block.live_in) lifetimes[slot].cover(block.begin);
+    for (const Slot slot : block.live_out) lifetimes[slot].cover(block.end - 1);
   }
   return lifetimes;
 }
 
 }  // namespace
 
-std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<bool>& pinned) {
-  const std::vector<Lifetime> lifetimes = find_lifetimes(ops, pinned);
+std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<BasicBlock>& blocks,
+                             const std::vector<bool>& pinned) {
+  const std::vector<Lifetime> lifetimes = find_lifetimes(ops, blocks, pinned.size());
   std::vector<Slot> real(pinned.size(), kNoSlot);
   std::vector<std::vector<Slot>> born(ops.size());
   std::vector<std::vector<Slot>> dying(ops.size());
@@ -84,7 +55,7 @@ std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<
   for (size_t index = 0; index < ops.size(); ++index) {
     // A value that a `mov` takes from a dying slot can stay where it is.
     const DraftOp& draft = ops[index];
-    for (size_t part = 0; draft.op.run == copy_slots && part < draft.destinations.size(); ++part) {
+    for (size_t part = 0; draft.op.info.is_move && part < draft.destinations.size(); ++part) {
       const Slot from = draft.sources[part];
       const Slot to = draft.destinations[part];
       if (real[to] == kNoSlot && real[from] != kNoSlot && std::erase(dying[index], from) != 0) real[to] = real[from];

@@ -4,6 +4,7 @@
 
 #include "sim/machine/cluster.hpp"
 #include "sim/machine/engines/copy_engine.hpp"
+#include "sim/machine/footprint.hpp"
 #include "sim/machine/mbarrier_unit.hpp"
 
 namespace b200sim::machine {
@@ -79,7 +80,7 @@ void AsyncWork::perform_copy(size_t position) {
   update_mbarrier(cluster_, {.site = copy.site,
                              .async = copy.id,
                              .address = *copy.barrier,
-                             .completed_bytes = copy.bytes(),
+                             .completed_bytes = CopyFootprint(copy).moved_bytes(),
                              .scope = Scope::cluster});
 }
 

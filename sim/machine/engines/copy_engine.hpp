@@ -7,8 +7,8 @@ namespace b200sim::machine {
 
 class Cluster;
 
-/// Sets the copy's rows from its tensor map. Stops the run at a kind of map that is not implemented.
-void measure_box(BulkCopy& copy);
+/// Stops the run at a kind of tensor map that is not implemented.
+void require_implemented_map(const BulkCopy& copy);
 
 /// Faults if the copy touches global memory outside every allocation. Shared memory was checked at issue.
 void move_bytes(Cluster& cluster, const BulkCopy& copy);

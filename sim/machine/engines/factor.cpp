@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "sim/machine/engines/matrix_product.hpp"
+#include "sim/machine/footprint.hpp"
 #include "sim/machine/instructions/scalar/float_format.hpp"
 
 namespace b200sim::machine {
@@ -33,6 +34,8 @@ template <ElementType type, layout::Major major, layout::Swizzle swizzle>
 [[gnu::flatten]] void gather_fixed(Factor& factor, const uint8_t* shared, MmaOperand operand, uint32_t first_k) {
   operand.type = type;
   operand.major = major;
+  operand.row_bits = MmaOperand{}.row_bits;
+  operand.is_packed = false;
   operand.descriptor.swizzle = swizzle;
   float* const values = factor.values.data() + factor.position(0, first_k);
   const size_t stride = major == layout::Major::k ? factor.depth : factor.rows;
@@ -56,10 +59,53 @@ void gather_typed(Factor& factor, const uint8_t* shared, const MmaOperand& opera
   });
 }
 
-std::array<float, 256> byte_table(const scalar::FloatFormat& format) {
-  std::array<float, 256> table{};
-  for (uint32_t bits = 0; bits < table.size(); ++bits) table[bits] = static_cast<float>(format.decode(bits));
-  return table;
+using ByteTable = std::array<float, 256>;
+
+/// The values of a type of up to 8 bits. Bits above the type are ignored.
+const ByteTable& byte_table(ElementType type) {
+  static const auto tables = [] {
+    // In the order of ElementType, with u8 and s8 after these.
+    constexpr std::array kFormats{scalar::kE4m3, scalar::kE5m2, scalar::kE2m3, scalar::kE3m2, scalar::kE2m1};
+    std::array<ByteTable, kFormats.size() + 2> all{};
+    for (uint32_t bits = 0; bits < 256; ++bits) {
+      for (size_t index = 0; index < kFormats.size(); ++index)
+        all[index][bits] = static_cast<float>(kFormats[index].decode(bits));
+      all[kFormats.size()][bits] = bits;
+      all[kFormats.size() + 1][bits] = static_cast<int8_t>(bits);
+    }
+    return all;
+  }();
+  return tables[static_cast<size_t>(type) - static_cast<size_t>(ElementType::e4m3)];
+}
+
+uint32_t value_bits(ElementType type) {
+  if (type == ElementType::e2m1) return 4;
+  return type == ElementType::e2m3 || type == ElementType::e3m2 ? 6 : 8;
+}
+
+/// In tensor memory, a padded 4-bit element lies in the middle of its byte.
+uint32_t shift_in_tmem(ElementType type) { return type == ElementType::e2m1 ? 2 : 0; }
+
+unsigned __int128 load_chunk(const uint8_t* chunk) {
+  unsigned __int128 bits = 0;
+  std::memcpy(&bits, chunk, sizeof(bits));
+  return bits;
+}
+
+/// A chunk's elements lie together at its start: 32 if they are packed, and otherwise 16.
+void gather_narrow(Factor& factor, const uint8_t* shared, const MmaOperand& operand, uint32_t first_k) {
+  const ByteTable& table = byte_table(operand.type);
+  const uint32_t width = value_bits(operand.type);
+  const uint32_t count = 8 * layout::kChunkBytes / operand.element_bits();
+  for_each_chunk(operand, [&](uint32_t offset, uint32_t row, uint32_t k) {
+    float* out = &factor.values[factor.position(row, first_k + k)];
+    if (width == 8) {
+      for (uint32_t index = 0; index < count; ++index) out[index] = table[shared[offset + index]];
+      return;
+    }
+    unsigned __int128 bits = load_chunk(shared + offset);
+    for (uint32_t index = 0; index < count; ++index, bits >>= width) out[index] = table[static_cast<uint8_t>(bits)];
+  });
 }
 
 }  // namespace
@@ -69,13 +115,23 @@ float widen(ElementType type, uint32_t bits) {
     case ElementType::f16: return _cvtsh_ss(bits);
     case ElementType::bf16: return std::bit_cast<float>(bits << 16);
     case ElementType::tf32: return std::bit_cast<float>(bits & 0xFFFFE000);
-    case ElementType::e4m3:
-    case ElementType::e5m2: {
-      static const std::array tables{byte_table(scalar::kE4m3), byte_table(scalar::kE5m2)};
-      return tables[type == ElementType::e5m2][bits & 0xFF];
-    }
-    default: return std::bit_cast<float>(bits);
+    case ElementType::f32:
+    case ElementType::s32:
+    case ElementType::invalid: return std::bit_cast<float>(bits);
+    default: return byte_table(type)[bits & 0xFF];
   }
+}
+
+std::array<uint32_t, 4> chunk_in_tmem_form(ElementType type, const uint8_t* chunk) {
+  const uint32_t width = value_bits(type);
+  unsigned __int128 bits = load_chunk(chunk);
+  if (width == 8) return std::bit_cast<std::array<uint32_t, 4>>(bits);
+  std::array<uint8_t, layout::kChunkBytes> bytes{};
+  for (uint8_t& byte : bytes) {
+    byte = (static_cast<uint32_t>(bits) & ((1U << width) - 1)) << shift_in_tmem(type);
+    bits >>= width;
+  }
+  return std::bit_cast<std::array<uint32_t, 4>>(bytes);
 }
 
 uint32_t narrow(ElementType type, float value) {
@@ -95,15 +151,15 @@ void Factor::gather(const uint8_t* shared, const MmaOperand& operand, uint32_t f
     case ElementType::f16: gather_typed<ElementType::f16>(*this, shared, operand, first_k); break;
     case ElementType::bf16: gather_typed<ElementType::bf16>(*this, shared, operand, first_k); break;
     case ElementType::tf32: gather_typed<ElementType::tf32>(*this, shared, operand, first_k); break;
-    case ElementType::e4m3: gather_typed<ElementType::e4m3>(*this, shared, operand, first_k); break;
-    default: gather_typed<ElementType::e5m2>(*this, shared, operand, first_k);
+    default: gather_narrow(*this, shared, operand, first_k);
   }
 }
 
-void Factor::unpack(uint32_t word, uint32_t row, uint32_t first_k) {
-  const uint32_t bytes = layout::element_bytes(type);
-  for (uint32_t index = 0; index < 4 / bytes; ++index)
-    values[position(row, first_k + index)] = widen(type, word >> (8 * bytes * index));
+void Factor::unpack(uint32_t word, uint32_t row, uint32_t first_k, bool is_packed) {
+  const uint32_t bits = is_packed ? 4 : 8 * layout::element_bytes(type);
+  if (!is_packed) word >>= shift_in_tmem(type);
+  for (uint32_t index = 0; index < 32 / bits; ++index)
+    values[position(row, first_k + index)] = widen(type, word >> (bits * index));
 }
 
 void Factor::negate() {

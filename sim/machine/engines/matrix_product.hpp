@@ -1,7 +1,9 @@
 // The arithmetic that every tensor-core instruction shares.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "sim/machine/events.hpp"
@@ -23,8 +25,8 @@ struct Factor {
 
   /// One MMA's share, from `first_k` on, read only through the operand's descriptor.
   void gather(const uint8_t* shared, const MmaOperand& operand, uint32_t first_k);
-  /// The elements that one register holds, which run along K.
-  void unpack(uint32_t word, uint32_t row, uint32_t first_k);
+  /// The elements that one register or TMEM cell holds, which run along K.
+  void unpack(uint32_t word, uint32_t row, uint32_t first_k, bool is_packed = false);
   void negate();
 };
 
@@ -33,17 +35,64 @@ float widen(layout::ElementType type, uint32_t bits);
 /// An accumulator's bits, f16 or f32.
 uint32_t narrow(layout::ElementType type, float value);
 
+/// A chunk of shared memory as tensor memory holds it. Sixteen 4- or 6-bit elements, which lie together at the chunk's
+/// start, get a byte each.
+std::array<uint32_t, 4> chunk_in_tmem_form(layout::ElementType type, const uint8_t* chunk);
+
+inline constexpr uint32_t kFractionBits = 25;
+
 struct Accumulation {
   bool adds_to_d = true;
   /// Sum as the tensor core does: the products and the old D in one step, each cut to `fraction_bits` below the
   /// largest exponent among them. Otherwise this is an ordinary float product.
   bool is_exact = false;
-  uint32_t fraction_bits = 25;
+  /// For `mma.sync` on 8-bit types, which ptxas turns into two f16 MMAs from a zero accumulator and an ordinary add.
+  bool is_emulated_in_f16 = false;
+  uint32_t fraction_bits = kFractionBits;
   layout::ElementType d_type = layout::ElementType::f32;
 };
 
 /// D (+)= A * B', with D stored column after column, `stride` apart.
 void multiply(const Factor& a, const Factor& b, float* d, uint32_t stride, const Accumulation& accumulation);
 void multiply_exactly(const Factor& a, const Factor& b, float* d, uint32_t stride, const Accumulation& accumulation);
+
+/// The exponent as the element's own format stores it: a subnormal has that of the smallest normal number.
+int stored_exponent(float value, layout::ElementType type);
+
+/// A scale factor with its stored exponent, or the product of two.
+struct Scale {
+  double value = 1;
+  int exponent = 0;
+};
+
+/// The elements of one instruction's A * B' + D, bit for bit as the tensor core sums them.
+class ExactProduct {
+ public:
+  ExactProduct(const Factor& a, const Factor& b) : a_(a), b_(b), depth_(a.depth) {}
+
+  float sum(size_t row, size_t column, float old, const Accumulation& accumulation, Scale scale = {}) const;
+  /// For the kinds that pack 4-bit elements, which keep more bits. `scales` has one for each block along K.
+  float sum_fp4(size_t row, size_t column, float old, std::span<const Scale> scales, layout::ScaleType type) const;
+
+ private:
+  /// A factor with each row's elements together.
+  struct Rows {
+    std::vector<double> values;
+    std::vector<int> exponents;
+
+    explicit Rows(const Factor& factor);
+  };
+
+  double product(size_t row, size_t column, size_t k) const {
+    return a_.values[row * depth_ + k] * b_.values[column * depth_ + k];
+  }
+  int exponent(size_t row, size_t column, size_t k) const {
+    return a_.exponents[row * depth_ + k] + b_.exponents[column * depth_ + k];
+  }
+
+  Rows a_;
+  Rows b_;
+  size_t depth_;
+};
 
 }  // namespace b200sim::machine

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/machine/footprint.hpp"
 #include "sim/machine/memory_port.hpp"
 
 namespace b200sim::machine {
@@ -12,16 +13,14 @@ namespace {
 
 using layout::ElementType;
 
-constexpr uint32_t kColumnsOfA = kMmaKBytes / 4;
-
 /// Whether a CTA's rows of D are whole columns of floats, which the product can work on where they lie.
 bool fills_columns(const Mma& mma) {
   return mma.a.rows == kTmemLanes && mma.instruction.d_type == ElementType::f32 && mma.scale_shift == 0 &&
-         std::ranges::count(mma.disabled_lanes, 0) == std::ssize(mma.disabled_lanes);
+         mma.scale_block == 0 && std::ranges::count(mma.disabled_lanes, 0) == std::ssize(mma.disabled_lanes);
 }
 
 bool reads_own_result(const Mma& mma) {
-  return mma.a.home == MmaOperand::Home::tmem && mma.a.tmem.column + kColumnsOfA > mma.d.column &&
+  return mma.a.home == MmaOperand::Home::tmem && mma.a.tmem.column + mma.a.tmem_columns() > mma.d.column &&
          mma.a.tmem.column < mma.d.column + mma.d_columns;
 }
 
@@ -46,7 +45,7 @@ void TensorCore::multiply(Cluster& cluster, std::span<const Mma> run) {
 
 void TensorCore::multiply_as_one(Cluster& cluster, std::span<const Mma> run) {
   const Mma& first = run.front();
-  const uint32_t k = layout::mma_k(first.kind);
+  const uint32_t k = first.b.k();
   for (uint32_t half = 0; half < first.cta_group; ++half) {
     b[half].reshape(first.b.type, first.b.major, first.b.rows, k * run.size());
     for (size_t step = 0; step < run.size(); ++step)
@@ -64,15 +63,15 @@ void TensorCore::multiply_as_one(Cluster& cluster, std::span<const Mma> run) {
 
 void TensorCore::gather_a(const Cta& cta, std::span<const Mma> run, uint32_t half) {
   const Mma& first = run.front();
-  const uint32_t k = layout::mma_k(first.kind);
+  const uint32_t k = first.a.k();
   const bool in_shared = first.a.home == MmaOperand::Home::shared;
   a.reshape(first.a.type, in_shared ? first.a.major : layout::Major::mn, first.a.rows, k * run.size());
   for (size_t step = 0; step < run.size(); ++step) {
     const MmaOperand& operand = run[step].a;
     if (in_shared) a.gather(cta.shared.data(), operand, k * step);
-    for (uint32_t column = 0; column < kColumnsOfA && !in_shared; ++column) {
+    for (uint32_t column = 0; column < operand.tmem_columns() && !in_shared; ++column) {
       const TmemColumn& words = cta.tmem[operand.tmem.column + column];
-      const uint32_t first_k = k * step + k / kColumnsOfA * column;
+      const uint32_t first_k = k * step + 32 / operand.element_bits() * column;
       if (a.type == ElementType::bf16 && a.rows == kTmemLanes) {
         float* out = &a.values[a.position(0, first_k)];
         for (uint32_t row = 0; row < kTmemLanes; ++row) {
@@ -81,7 +80,7 @@ void TensorCore::gather_a(const Cta& cta, std::span<const Mma> run, uint32_t hal
         }
       } else {
         for (uint32_t row = 0; row < a.rows; ++row)
-          a.unpack(words[operand.tmem.lane + cell_of(first, 0, half, row, 0).lane], row, first_k);
+          a.unpack(words[operand.tmem.lane + cell_of(first, 0, half, row, 0).lane], row, first_k, operand.is_packed);
       }
     }
   }
@@ -89,6 +88,10 @@ void TensorCore::gather_a(const Cta& cta, std::span<const Mma> run, uint32_t hal
 }
 
 void TensorCore::accumulate(Cta& cta, const Mma& mma, uint32_t half, bool is_exact) {
+  if (mma.scale_block != 0) {
+    multiply_scaled(cta, mma, a, b[half], half, is_exact);
+    return;
+  }
   const Accumulation accumulation{.adds_to_d = mma.accumulate, .is_exact = is_exact, .d_type = mma.instruction.d_type};
   if (fills_columns(mma)) {
     auto* columns = reinterpret_cast<float*>(cta.tmem[mma.d.column + half * mma.b.rows].data());
@@ -107,6 +110,15 @@ void TensorCore::accumulate(Cta& cta, const Mma& mma, uint32_t half, bool is_exa
     }
   };
   d.assign(size_t{mma.a.rows} * mma.b.rows, 0);
+  if (mma.kind == layout::MmaKind::i8) {
+    // One MMA's products sum to less than 2^24, so floats are exact.
+    machine::multiply(a, b[half], d.data(), mma.a.rows, {});
+    for_each_cell([&](uint32_t& cell, float value) {
+      const int64_t sum = static_cast<int64_t>(value) + (mma.accumulate ? static_cast<int32_t>(cell) : 0);
+      cell = mma.instruction.saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
+    });
+    return;
+  }
   const float scale = std::ldexp(1.0F, -static_cast<int>(mma.scale_shift));
   for_each_cell([&](uint32_t cell, float& value) { value = widen(accumulation.d_type, cell) * scale; });
   machine::multiply(a, b[half], d.data(), mma.a.rows, accumulation);
@@ -114,21 +126,23 @@ void TensorCore::accumulate(Cta& cta, const Mma& mma, uint32_t half, bool is_exa
 }
 
 void copy_to_tmem(Cluster& cluster, const TmemCopy& copy) {
+  const MmaOperand& source = copy.source;
   for (uint32_t member = 0; member < copy.cta_group; ++member) {
     Cta& cta = cluster.ctas[copy.first_cta + member];
     for (uint32_t lane = 0; lane < kTmemLanes; ++lane) {
       const uint32_t row =
-          copy.spread == TmemCopy::Spread::warps_01_23 ? lane / 64 * 32 + lane % 32 : lane % copy.source.rows;
-      for (uint32_t column = 0; column < copy.row_bytes / 4; ++column) {
-        const uint32_t offset = layout::operand_address(copy.source.descriptor, layout::Major::k, 4, row, column);
-        std::memcpy(&cta.tmem[copy.destination.column + column][lane], &cta.shared[offset], 4);
-      }
+          copy.spread == TmemCopy::Spread::warps_01_23 ? lane / 64 * 32 + lane % 32 : lane % source.rows;
+      for_each_chunk(source, row, row + 1, [&](uint32_t offset, uint32_t, uint32_t byte) {
+        const std::array<uint32_t, 4> words = chunk_in_tmem_form(source.type, &cta.shared[offset]);
+        for (uint32_t word = 0; word < words.size(); ++word)
+          cta.tmem[copy.destination.column + byte / 4 + word][lane] = words[word];
+      });
     }
   }
 }
 
 void describe_shared_operand(Cluster& cluster, const Site& site, layout::DescriptorFormat format, uint64_t bits,
-                             std::string_view name, MmaOperand& operand, uint32_t k_bytes) {
+                             std::string_view name, MmaOperand& operand) {
   operand.home = MmaOperand::Home::shared;
   operand.descriptor_bits = bits;
   operand.descriptor = layout::decode_smem_descriptor(bits, format);
@@ -145,14 +159,14 @@ void describe_shared_operand(Cluster& cluster, const Site& site, layout::Descrip
   // No offset falls as M, N or K rises, and a swizzle stays within its 128-byte line.
   const layout::SmemDescriptor& descriptor = operand.descriptor;
   const uint32_t bytes = layout::element_bytes(operand.type);
-  const uint32_t last = descriptor.start +
-                        layout::operand_offset(descriptor, operand.major, bytes, operand.rows - 1, k_bytes / bytes - 1);
+  const uint32_t last = descriptor.start + layout::operand_offset(descriptor, operand.major, bytes, operand.rows - 1,
+                                                                  operand.row_bytes() / bytes - 1);
   const uint32_t end = cluster.launch().shared_end();
   const bool ends_at_row_end =
       operand.major == layout::Major::k || operand.rows * bytes % layout::span_bytes(descriptor.swizzle) == 0;
   if (ends_at_row_end && descriptor.start >= kSharedBase && (last | 127) < end) return;
   for_each_chunk(operand, [&](uint32_t offset, uint32_t row, uint32_t k) {
-    if (k * bytes >= k_bytes || (offset >= kSharedBase && offset + layout::kChunkBytes <= end)) return;
+    if (offset >= kSharedBase && offset + layout::kChunkBytes <= end) return;
     throw Fault{
         site,
         Code::out_of_bounds,

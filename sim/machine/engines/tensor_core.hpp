@@ -34,11 +34,14 @@ class TensorCore {
   void accumulate(Cta& cta, const Mma& mma, uint32_t half, bool is_exact);
 };
 
+/// A block-scaled MMA's part of one CTA's D: the columns that `b`, from the pair's CTA number `half`, gives.
+void multiply_scaled(Cta& cta, const Mma& mma, const Factor& a, const Factor& b, uint32_t half, bool is_exact);
+
 void copy_to_tmem(Cluster& cluster, const TmemCopy& copy);
 
 /// Decodes a descriptor into the operand. Faults if it is illegal, or reaches outside shared memory.
 void describe_shared_operand(Cluster& cluster, const Site& site, layout::DescriptorFormat format, uint64_t bits,
-                             std::string_view name, MmaOperand& operand, uint32_t k_bytes = kMmaKBytes);
+                             std::string_view name, MmaOperand& operand);
 
 /// Faults unless these columns and lanes exist.
 void check_tmem_range(const Site& site, layout::TmemAddress start, uint32_t lanes, uint32_t columns,

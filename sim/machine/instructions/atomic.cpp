@@ -64,7 +64,7 @@ void decode_atomic(Decoder& decoder) {
   if (mode.compares) require_count(decoder.read(next++, mode.type), mode.length);
   require_count(decoder.read(next, mode.type), mode.length);
   take_cache_hints(decoder);
-  decoder.kernel().has_global_atomics |= mode.access.space != ptx::Space::shared;
+  if (mode.reduction == Reduction::none && !mode.compares) decoder.info().op_class = OpClass::exchange;
   decoder.set_mode(mode);
   decoder.run(update_atomically);
 }
@@ -72,8 +72,8 @@ void decode_atomic(Decoder& decoder) {
 }  // namespace
 
 void add_atomic_instructions(InstructionTable& table) {
-  table["atom"] = decode_atomic<true>;
-  table["red"] = decode_atomic<false>;
+  table["atom"] = {OpClass::atomic, decode_atomic<true>};
+  table["red"] = {OpClass::reduction, decode_atomic<false>};
 }
 
 }  // namespace b200sim::machine

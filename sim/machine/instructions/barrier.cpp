@@ -61,6 +61,8 @@ void use_barrier(Warp& warp, const Op& op, LaneMask lanes) {
 
 void decode_bar(Decoder& decoder) {
   decoder.take("cta");
+  decoder.info().order = Order::acq_rel;
+  decoder.info().scope = Scope::cta;
   decoder.take("aligned");
   const bool reduces = decoder.take("red");
   const auto action = reduces ? decoder.take_one_of({"popc", "and", "or"}) : decoder.take_one_of({"sync", "arrive"});
@@ -104,7 +106,7 @@ void arrive_at_cluster(Warp& warp, const Op& op, LaneMask lanes) {
   arrived |= lanes;
   cluster.note_progress();
   cluster.notify(&Observer::on_barrier_arrive,
-                 BarrierUse{warp.site(op, lanes), kClusterBarrier, 0, op.mode<Order>() == Order::relaxed});
+                 BarrierUse{warp.site(op, lanes), kClusterBarrier, 0, op.info.order == Order::relaxed});
   complete_cluster_barrier_if_full(cluster);
 }
 
@@ -116,10 +118,11 @@ void wait_for_cluster(Warp& warp, const Op& op, LaneMask lanes) {
   }
 }
 
-template <Handler handler>
+template <Handler handler, Order order>
 void decode_cluster_barrier(Decoder& decoder) {
   decoder.take("aligned");
-  decoder.set_mode(take_order(decoder, Order::acq_rel));
+  decoder.set_mode(take_order(decoder, order));
+  decoder.info().scope = Scope::cluster;
   decoder.run(handler, Flow::barrier);
 }
 
@@ -131,9 +134,10 @@ void release_barriers_after_exit(Cta& cta) {
 }
 
 void add_barrier_instructions(InstructionTable& table) {
-  table["bar"] = table["barrier"] = decode_bar;
-  table["barrier.cluster.arrive"] = decode_cluster_barrier<arrive_at_cluster>;
-  table["barrier.cluster.wait"] = decode_cluster_barrier<wait_for_cluster>;
+  table["bar"] = table["barrier"] = {OpClass::barrier, decode_bar};
+  table["barrier.cluster.arrive"] = {OpClass::cluster_arrive,
+                                     decode_cluster_barrier<arrive_at_cluster, Order::release>};
+  table["barrier.cluster.wait"] = {OpClass::cluster_wait, decode_cluster_barrier<wait_for_cluster, Order::acquire>};
 }
 
 }  // namespace b200sim::machine

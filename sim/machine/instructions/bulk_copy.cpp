@@ -6,6 +6,7 @@
 
 #include "sim/machine/decode/instruction_table.hpp"
 #include "sim/machine/engines/copy_engine.hpp"
+#include "sim/machine/footprint.hpp"
 #include "sim/machine/instructions/modifiers.hpp"
 #include "sim/machine/mbarrier_unit.hpp"
 #include "sim/machine/reduction.hpp"
@@ -72,15 +73,16 @@ void read_tensor_map(Warp& warp, BulkCopy& copy, uint32_t rank) {
   if (copy.map->rank != rank)
     bad_copy(site, Code::tensor_map,
              fmt::format("a {}-dimensional copy is given a tensor map of rank {}", rank, copy.map->rank));
+  require_implemented_map(copy);
   measure_box(copy);
   copy.reduction_type = element_type_of(*copy.map);
 
-  if (const int64_t start = int64_t{copy.coordinates[0]} * layout::element_bytes(*copy.map); start % 16 != 0) {
+  if (const int64_t start = int64_t{copy.coordinates[0]} * layout::global_element_bits(*copy.map); start % 128 != 0) {
     throw Fault{
         site, Code::box_corner,
         fmt::format(
             "the box starts at element {} of the innermost dimension, which is byte {}; that must be a multiple of 16",
-            copy.coordinates[0], start)};
+            copy.coordinates[0], start / 8.0)};
   }
   if (copy.direction == Direction::store && std::ranges::min(copy.coordinates) < 0) {
     bad_copy(
@@ -91,7 +93,7 @@ void read_tensor_map(Warp& warp, BulkCopy& copy, uint32_t rank) {
 
 void check_shared_side(Cluster& cluster, const BulkCopy& copy) {
   const std::string_view what = copy.direction == Direction::store ? "the copy's source" : "the copy's destination";
-  const uint32_t span = (copy.rows - 1) * copy.row_pitch + copy.row_bytes;
+  const uint32_t span = CopyFootprint(copy).shared_span();
   shared_bytes(cluster, copy.site, copy.shared, span, what);
   require_alignment(copy.site, copy.shared, copy.map ? 128 : 16, what);
   // A swizzle may move the chunks of a last, partial line beyond the box's own end.
@@ -202,7 +204,7 @@ void decode_bulk_copy(Decoder& decoder) {
   if (!stores) read_whole_address(decoder, decoder.operand(next++));
   if (mode.multicasts) decoder.read(next, Type::b16);
   take_cache_hints(decoder);
-  decoder.kernel().has_global_atomics |= stores && mode.reduction != Reduction::none;
+  decoder.info().proxy = Proxy::async;
   decoder.set_mode(mode);
   decoder.run(issue_copy);
 }
@@ -220,8 +222,9 @@ void decode_bulk_prefetch(Decoder& decoder) {
 }  // namespace
 
 void add_bulk_copy_instructions(InstructionTable& table) {
-  table["cp.async.bulk"] = table["cp.reduce.async.bulk"] = decode_bulk_copy;
-  table["cp.async.bulk.prefetch"] = decode_bulk_prefetch;
+  table["cp.async.bulk"] = {OpClass::bulk_copy, decode_bulk_copy};
+  table["cp.reduce.async.bulk"] = {OpClass::bulk_reduction, decode_bulk_copy};
+  table["cp.async.bulk.prefetch"] = {OpClass::bulk_prefetch, decode_bulk_prefetch};
 }
 
 }  // namespace b200sim::machine

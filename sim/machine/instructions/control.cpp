@@ -137,6 +137,7 @@ void decode_setmaxnreg(Decoder& decoder) {
   const int64_t count = decoder.literal(0);
   if (count < 24 || count > 256 || count % 8 != 0)
     Decoder::malformed("the count must be a multiple of 8 from 24 to 256");
+  if (raises) decoder.note_register_request(count);
   decoder.set_mode(RegisterRequest{static_cast<uint32_t>(count), raises});
   decoder.run(set_registers, Flow::aligned);
 }
@@ -144,14 +145,14 @@ void decode_setmaxnreg(Decoder& decoder) {
 }  // namespace
 
 void add_control_instructions(InstructionTable& table) {
-  table["bra"] = decode_bra;
-  table["brx.idx"] = decode_brx;
-  table["ret"] = table["exit"] = decode_exit;
-  table["call"] = decode_call;
-  table["trap"] = table["brkpt"] = [](Decoder& decoder) { decoder.run(trap); };
-  table["nanosleep"] = decode_nanosleep;
-  table["griddepcontrol"] = decode_griddepcontrol;
-  table["setmaxnreg"] = decode_setmaxnreg;
+  table["bra"] = {OpClass::branch, decode_bra};
+  table["brx.idx"] = {OpClass::branch, decode_brx};
+  table["ret"] = table["exit"] = {OpClass::exit, decode_exit};
+  table["call"] = {OpClass::call, decode_call};
+  table["trap"] = table["brkpt"] = {OpClass::exit, [](Decoder& decoder) { decoder.run(trap); }};
+  table["nanosleep"] = {OpClass::sleep, decode_nanosleep};
+  table["griddepcontrol"] = {OpClass::grid_dependency, decode_griddepcontrol};
+  table["setmaxnreg"] = {OpClass::set_registers, decode_setmaxnreg};
 }
 
 }  // namespace b200sim::machine

@@ -18,6 +18,9 @@ struct CpAsyncMode {
 void copy_async(Warp& warp, const Op& op, LaneMask lanes) {
   const auto mode = op.mode<CpAsyncMode>();
   const PerLane<uint64_t> from = lane_addresses(warp, op.src + 2, mode.from_displacement);
+  // Observers hear of the sources that are read whole.
+  const LaneMask whole = lanes & lanes_equal(warp[op.src[4]], mode.has_ignore_predicate ? 0 : mode.bytes);
+  access_memory(warp, warp.site(op, whole), {.space = ptx::Space::global}, from, mode.bytes, MemoryAccess::Kind::read);
   const auto to =
       access_memory(warp, warp.site(op, lanes), {.space = ptx::Space::shared},
                     lane_addresses(warp, op.src, mode.to_displacement), mode.bytes, MemoryAccess::Kind::async_write);
@@ -55,6 +58,6 @@ void decode_cp_async(Decoder& decoder) {
 
 }  // namespace
 
-void add_cp_async_instructions(InstructionTable& table) { table["cp.async"] = decode_cp_async; }
+void add_cp_async_instructions(InstructionTable& table) { table["cp.async"] = {OpClass::cp_async, decode_cp_async}; }
 
 }  // namespace b200sim::machine

@@ -7,33 +7,31 @@
 namespace b200sim::machine {
 namespace {
 
-struct FenceMode {
-  Fence::Kind kind;
-  ptx::Space space = ptx::Space::generic;
-  Order order = Order::acq_rel;
-  Scope scope = Scope::gpu;
-};
-
 void announce_fence(Warp& warp, const Op& op, LaneMask lanes) {
-  const auto mode = op.mode<FenceMode>();
-  cluster_of(warp).notify(&Observer::on_fence,
-                          Fence{warp.site(op, lanes), mode.kind, mode.space, mode.order, mode.scope});
+  cluster_of(warp).notify(&Observer::on_fence, Fence{warp.site(op, lanes), op.mode<Fence::Kind>(), op.info.space,
+                                                     op.info.order, op.info.scope});
 }
 
-template <Fence::Kind kind>
+template <Fence::Kind kind, Proxy proxy = Proxy::generic>
 void decode_fence(Decoder& decoder) {
-  FenceMode mode{kind, take_space(decoder).space, take_order(decoder, Order::acq_rel), take_scope(decoder, Scope::gpu)};
+  take_space(decoder);
+  take_order(decoder, Order::acq_rel);
+  take_scope(decoder, Scope::gpu);
+  decoder.info().proxy = proxy;
+  decoder.set_mode(kind);
   if (kind == Fence::Kind::memory) {
     decoder.take_one_of({"sc", "gl"});
-    if (decoder.take("mbarrier_init")) mode.kind = Fence::Kind::mbarrier_init;
+    if (decoder.take("mbarrier_init")) {
+      decoder.info().op_class = OpClass::mbarrier_init_fence;
+      decoder.set_mode(Fence::Kind::mbarrier_init);
+    }
   }
-  if (decoder.take_prefixed("sync_restrict::")) mode.space = ptx::Space::shared;
-  if (kind == Fence::Kind::proxy_tensormap && decoder.operand_count() != 0) {
+  if (decoder.take_prefixed("sync_restrict::")) decoder.info().space = ptx::Space::shared;
+  if (proxy == Proxy::tensormap && decoder.operand_count() != 0) {
     decoder.read_address(0);
     decoder.literal(1);
   }
-  if (kind == Fence::Kind::tcgen05_before || kind == Fence::Kind::tcgen05_after) require_tcgen05(decoder);
-  decoder.set_mode(mode);
+  if (decoder.info().is(OpClass::tcgen05_fence)) require_tcgen05(decoder);
   decoder.run(announce_fence, kind == Fence::Kind::wgmma ? Flow::aligned : Flow::plain);
 }
 
@@ -94,21 +92,24 @@ void decode_wait_all(Decoder& decoder) {
 }  // namespace
 
 void add_fence_instructions(InstructionTable& table) {
-  table["fence"] = table["membar"] = decode_fence<Fence::Kind::memory>;
-  table["fence.proxy.async"] = table["fence.proxy.async::generic"] = decode_fence<Fence::Kind::proxy_async>;
-  table["fence.proxy.alias"] = table["membar.proxy.alias"] = decode_fence<Fence::Kind::proxy_alias>;
-  table["fence.proxy.tensormap::generic"] = decode_fence<Fence::Kind::proxy_tensormap>;
-  table["tcgen05.fence::before_thread_sync"] = decode_fence<Fence::Kind::tcgen05_before>;
-  table["tcgen05.fence::after_thread_sync"] = decode_fence<Fence::Kind::tcgen05_after>;
-  table["wgmma.fence.sync.aligned"] = decode_fence<Fence::Kind::wgmma>;
+  table["fence"] = table["membar"] = {OpClass::fence, decode_fence<Fence::Kind::memory>};
+  table["fence.proxy.async"] = table["fence.proxy.async::generic"] = {
+      OpClass::proxy_fence, decode_fence<Fence::Kind::proxy_async, Proxy::async>};
+  table["fence.proxy.alias"] =
+      table["membar.proxy.alias"] = {OpClass::proxy_fence, decode_fence<Fence::Kind::proxy_alias, Proxy::alias>};
+  table["fence.proxy.tensormap::generic"] = {OpClass::proxy_fence,
+                                             decode_fence<Fence::Kind::proxy_tensormap, Proxy::tensormap>};
+  table["tcgen05.fence::before_thread_sync"] = {OpClass::tcgen05_fence, decode_fence<Fence::Kind::tcgen05_before>};
+  table["tcgen05.fence::after_thread_sync"] = {OpClass::tcgen05_fence, decode_fence<Fence::Kind::tcgen05_after>};
+  table["wgmma.fence.sync.aligned"] = {OpClass::wgmma_fence, decode_fence<Fence::Kind::wgmma>};
 
-  table["cp.async.bulk.commit_group"] = decode_commit_group<GroupKind::bulk>;
-  table["cp.async.bulk.wait_group"] = decode_wait_group<GroupKind::bulk>;
-  table["cp.async.commit_group"] = decode_commit_group<GroupKind::cp_async>;
-  table["cp.async.wait_group"] = decode_wait_group<GroupKind::cp_async>;
-  table["cp.async.wait_all"] = decode_wait_all;
-  table["wgmma.commit_group.sync.aligned"] = decode_commit_group<GroupKind::wgmma>;
-  table["wgmma.wait_group.sync.aligned"] = decode_wait_group<GroupKind::wgmma>;
+  table["cp.async.bulk.commit_group"] = {OpClass::group_commit, decode_commit_group<GroupKind::bulk>};
+  table["cp.async.bulk.wait_group"] = {OpClass::group_wait, decode_wait_group<GroupKind::bulk>};
+  table["cp.async.commit_group"] = {OpClass::group_commit, decode_commit_group<GroupKind::cp_async>};
+  table["cp.async.wait_group"] = {OpClass::group_wait, decode_wait_group<GroupKind::cp_async>};
+  table["cp.async.wait_all"] = {OpClass::group_wait, decode_wait_all};
+  table["wgmma.commit_group.sync.aligned"] = {OpClass::group_commit, decode_commit_group<GroupKind::wgmma>};
+  table["wgmma.wait_group.sync.aligned"] = {OpClass::wgmma_wait, decode_wait_group<GroupKind::wgmma>};
 }
 
 }  // namespace b200sim::machine

@@ -22,6 +22,7 @@ void for_each_accumulator_element(uint32_t columns, Visit visit) {
 }  // namespace
 
 MmaShape take_mma_shape(Decoder& decoder) {
+  if (decoder.take_prefixed("sp")) Decoder::unsupported("sparse MMAs");
   std::string_view text = decoder.take_prefixed("m").value_or("");
   MmaShape shape;
   for (uint32_t* extent : {&shape.m, &shape.n, &shape.k}) {
@@ -47,8 +48,9 @@ void read_a_fragment(const Warp& warp, std::span<const Slot> registers, ElementT
   }
 }
 
-void multiply_into_registers(Warp& warp, std::span<const Slot> c, std::span<const Slot> d, ElementType d_type,
-                             bool adds_c) {
+void multiply_into_registers(Warp& warp, std::span<const Slot> c, std::span<const Slot> d, Accumulation accumulation) {
+  const ElementType d_type = accumulation.d_type;
+  const bool adds_c = accumulation.adds_to_d;
   Cluster& cluster = cluster_of(warp);
   TensorCore& core = cluster.async.tensor_core;
   const uint32_t columns = core.b[0].rows;
@@ -65,8 +67,7 @@ void multiply_into_registers(Warp& warp, std::span<const Slot> c, std::span<cons
     });
   }
 
-  Accumulation accumulation{.adds_to_d = adds_c, .is_exact = cluster.launch().options.exact_mma, .d_type = d_type};
-  if (cluster.launch().device.has_wgmma() && layout::element_bytes(core.a.type) == 1) accumulation.fraction_bits = 13;
+  accumulation.is_exact = cluster.launch().options.exact_mma;
   multiply(core.a, core.b[0], sums, kFragmentRows, accumulation);
 
   if (is_packed) {

@@ -25,8 +25,7 @@ layout::ElementType take_element_type(Decoder& decoder);
 /// Fills the tensor core's A, whose type is given; each two registers are 16 bytes along K.
 void read_a_fragment(const Warp& warp, std::span<const Slot> registers, layout::ElementType type, Factor& a);
 
-/// D = A * B' (+ C), from the tensor core's working space into registers.
-void multiply_into_registers(Warp& warp, std::span<const Slot> c, std::span<const Slot> d, layout::ElementType d_type,
-                             bool adds_c);
+/// D = A * B' (+ C), from the tensor core's working space into registers. The launch says whether it is exact.
+void multiply_into_registers(Warp& warp, std::span<const Slot> c, std::span<const Slot> d, Accumulation accumulation);
 
 }  // namespace b200sim::machine

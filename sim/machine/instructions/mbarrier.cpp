@@ -189,15 +189,15 @@ void decode_pending_count(Decoder& decoder) {
 }  // namespace
 
 void add_mbarrier_instructions(InstructionTable& table) {
-  table["mbarrier.init"] = decode_mbarrier_init;
-  table["mbarrier.inval"] = decode_mbarrier_inval;
-  table["mbarrier.arrive"] = decode_mbarrier_arrive<false>;
-  table["mbarrier.arrive_drop"] = decode_mbarrier_arrive<true>;
-  table["mbarrier.expect_tx"] = decode_mbarrier_bytes<false>;
-  table["mbarrier.complete_tx"] = decode_mbarrier_bytes<true>;
-  table["mbarrier.test_wait"] = table["mbarrier.try_wait"] = decode_mbarrier_wait;
-  table["mbarrier.pending_count"] = decode_pending_count;
-  table["cp.async.mbarrier.arrive"] = decode_cp_async_arrive;
+  table["mbarrier.init"] = {OpClass::mbarrier_init, decode_mbarrier_init};
+  table["mbarrier.inval"] = {OpClass::mbarrier_init, decode_mbarrier_inval};
+  table["mbarrier.arrive"] = {OpClass::mbarrier_arrive, decode_mbarrier_arrive<false>};
+  table["mbarrier.arrive_drop"] = {OpClass::mbarrier_arrive, decode_mbarrier_arrive<true>};
+  table["mbarrier.expect_tx"] = {OpClass::mbarrier_bytes, decode_mbarrier_bytes<false>};
+  table["mbarrier.complete_tx"] = {OpClass::mbarrier_bytes, decode_mbarrier_bytes<true>};
+  table["mbarrier.test_wait"] = table["mbarrier.try_wait"] = {OpClass::mbarrier_wait, decode_mbarrier_wait};
+  table["mbarrier.pending_count"] = {OpClass::alu, decode_pending_count};
+  table["cp.async.mbarrier.arrive"] = {OpClass::cp_async_arrive, decode_cp_async_arrive};
 }
 
 }  // namespace b200sim::machine

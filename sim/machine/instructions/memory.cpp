@@ -8,6 +8,8 @@ namespace {
 
 using ptx::Type;
 
+constexpr size_t kWidestStore = 32;  // bytes for each lane
+
 /// A `Piece` is what one slot holds in memory: an element, or a word of a wide one.
 template <typename Piece>
 void load(Warp& warp, const Op& op, LaneMask lanes) {
@@ -28,14 +30,17 @@ template <typename Piece>
 void store(Warp& warp, const Op& op, LaneMask lanes) {
   const auto mode = op.mode<AccessMode>();
   const std::span<const Slot> data = op.sources().subspan(2);
-  const auto to = access_memory(warp, warp.site(op, lanes), mode, lane_addresses(warp, op.src, mode.displacement),
-                                data.size() * sizeof(Piece), MemoryAccess::Kind::write);
+  const size_t bytes = data.size() * sizeof(Piece);
+  std::array<Piece, kWarpSize * kWidestStore / sizeof(Piece)> stored;
   for (size_t index = 0; index < data.size(); ++index) {
     const SlotValues& values = warp[data[index]];
-    for (const uint32_t lane : each_lane(lanes)) {
-      const auto piece = static_cast<Piece>(values[lane]);
-      std::memcpy(to[lane] + index * sizeof(Piece), &piece, sizeof(Piece));
-    }
+    for (const uint32_t lane : each_lane(lanes)) stored[lane * data.size() + index] = static_cast<Piece>(values[lane]);
+  }
+  const auto to = access_memory(warp, warp.site(op, lanes), mode, lane_addresses(warp, op.src, mode.displacement),
+                                bytes, MemoryAccess::Kind::write, reinterpret_cast<const uint8_t*>(stored.data()));
+  for (size_t index = 0; index < data.size(); ++index) {
+    for (const uint32_t lane : each_lane(lanes))
+      std::memcpy(to[lane] + index * sizeof(Piece), &stored[lane * data.size() + index], sizeof(Piece));
   }
 }
 
@@ -54,7 +59,9 @@ void decode_ld(Decoder& decoder) {
 void decode_st(Decoder& decoder) {
   const Type type = decoder.take_type();
   decoder.set_mode(decode_address(decoder, 0));
-  require_count(decoder.read(1, type), take_vector_length(decoder));
+  const uint32_t length = take_vector_length(decoder);
+  if (length * size_in_bytes(type) > kWidestStore) Decoder::malformed("it is wider than 32 bytes");
+  require_count(decoder.read(1, type), length);
   take_cache_hints(decoder);
   switch (size_in_bytes(type)) {
     case 1: decoder.run(store<uint8_t>); break;
@@ -88,10 +95,10 @@ void decode_createpolicy(Decoder& decoder) {
 }  // namespace
 
 void add_memory_instructions(InstructionTable& table) {
-  table["ld"] = table["ldu"] = decode_ld;
-  table["st"] = decode_st;
-  table["prefetch"] = table["prefetchu"] = decode_prefetch;
-  table["createpolicy"] = decode_createpolicy;
+  table["ld"] = table["ldu"] = {OpClass::load, decode_ld};
+  table["st"] = {OpClass::store, decode_st};
+  table["prefetch"] = table["prefetchu"] = {OpClass::prefetch, decode_prefetch};
+  table["createpolicy"] = {OpClass::move, decode_createpolicy};
 }
 
 }  // namespace b200sim::machine

@@ -17,19 +17,21 @@ NamedSpace take_space(Decoder& decoder) {
                                                {Space::param}}};
   const auto found = decoder.take_one_of(
       {"global", "const", "local", "shared", "shared::cta", "shared::cluster", "param", "param::entry", "param::func"});
-  return found ? kSpaces[*found] : NamedSpace{};
+  if (!found) return {};
+  if (decoder.info().space == Space::generic) decoder.info().space = kSpaces[*found].space;
+  return kSpaces[*found];
 }
 
 Order take_order(Decoder& decoder, Order otherwise) {
-  if (decoder.take("volatile")) return Order::relaxed;
+  if (decoder.take("volatile")) return decoder.info().order = Order::relaxed;
   const auto found = decoder.take_one_of({"weak", "relaxed", "acquire", "release", "acq_rel"});
-  return found ? static_cast<Order>(*found) : otherwise;
+  return decoder.info().order = found ? static_cast<Order>(*found) : otherwise;
 }
 
 Scope take_scope(Decoder& decoder, Scope otherwise) {
-  if (decoder.take("sys")) return Scope::gpu;
+  if (decoder.take("sys")) return decoder.info().scope = Scope::gpu;
   const auto found = decoder.take_one_of({"cta", "cluster", "gpu"});
-  return found ? static_cast<Scope>(*found) : otherwise;
+  return decoder.info().scope = found ? static_cast<Scope>(*found) : otherwise;
 }
 
 int32_t read_displaced_address(Decoder& decoder, const ptx::Operand& address) {
@@ -51,6 +53,7 @@ AccessMode decode_address(Decoder& decoder, size_t operand, Order order, Scope s
       mode.space = variable->space;
     }
   }
+  if (decoder.info().space == ptx::Space::generic) decoder.info().space = mode.space;
   if (mode.space == ptx::Space::constant) mode.space = ptx::Space::global;
   return mode;
 }
@@ -88,7 +91,6 @@ void require_count(uint32_t found, uint32_t wanted) {
 void require_tcgen05(Decoder& decoder) {
   if (!decoder.device().has_tcgen05())
     Decoder::malformed(fmt::format("tcgen05 needs a B200, and this is --device {}", decoder.device().id));
-  decoder.kernel().uses_tmem = true;
 }
 
 void require_whole_warp(const Site& site) {

@@ -11,7 +11,7 @@ struct NamedSpace {
   bool in_cluster = false;
 };
 
-/// The first space that is named, or generic.
+/// These three also record what they find in the op's OpInfo. The space is the first that is named, or generic.
 NamedSpace take_space(Decoder& decoder);
 Order take_order(Decoder& decoder, Order otherwise);
 Scope take_scope(Decoder& decoder, Scope otherwise);

@@ -134,11 +134,11 @@ void copy_slots(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 void add_move_instructions(InstructionTable& table) {
-  table["mov"] = decode_mov;
-  table["cvta"] = decode_cvta;
-  table["isspacep"] = decode_isspacep;
-  table["mapa"] = decode_mapa;
-  table["getctarank"] = decode_getctarank;
+  table["mov"] = {OpClass::move, decode_mov};
+  table["cvta"] = {OpClass::move, decode_cvta};
+  table["isspacep"] = {OpClass::alu, decode_isspacep};
+  table["mapa"] = {OpClass::alu, decode_mapa};
+  table["getctarank"] = {OpClass::alu, decode_getctarank};
 }
 
 }  // namespace b200sim::machine

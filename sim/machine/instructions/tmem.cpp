@@ -132,8 +132,17 @@ void transfer(Warp& warp, const Op& op, LaneMask lanes) {
   const Site site = warp.site(op, lanes);
   const uint32_t address = warp_operand(warp, site, op.src[0]) + mode.displacement;
   layout::TmemAddress start = layout::decode_tmem_address(address);
-  start.lane %= kTmemLanes;  // the odd CTA of a pair may count its lanes from 128
   const uint32_t tmem_lanes = mode.shape == TmemShape::s32x32b ? 32 : 16;
+  if (start.lane % kWarpSize + tmem_lanes > kWarpSize) {
+    throw Fault{
+        site,
+        Code::tmem_range,
+        fmt::format("a {} of {} lanes starts at lane {} of the warp's quarter, which has only 32",
+                    stores ? "tcgen05.st" : "tcgen05.ld", tmem_lanes, start.lane % kWarpSize),
+        {fmt::format("its address is {:#010x}: the lane in the high 16 bits, the column in the low 16", address)}};
+  }
+  // A warp reaches its own quarter of the lanes, whichever the address names.
+  start.lane = layout::first_lane_of_warp(warp.index) + start.lane % kWarpSize;
   for (uint32_t part = 0; part < (mode.shape == TmemShape::s16x32bx2 ? 2U : 1U); ++part) {
     const uint32_t column = start.column + part * mode.split_offset;
     check_tmem_range(site, {start.lane, column}, tmem_lanes, mode.columns, stores ? "a tcgen05.st" : "a tcgen05.ld");
@@ -181,7 +190,6 @@ void decode_transfer(Decoder& decoder) {
   mode.displacement = read_displaced_address(decoder, decoder.operand(stores ? 0 : 1));
   if (is_split) mode.split_offset = static_cast<uint16_t>(decoder.literal(stores ? 1 : 2));
   require_count(stores ? decoder.read(1 + is_split, Type::b32) : decoder.write(0, Type::b32), registers);
-  if (!stores) decoder.announce_first_use();
   decoder.set_mode(mode);
   decoder.run(transfer<stores>, Flow::aligned);
 }
@@ -198,13 +206,13 @@ void decode_tmem_wait(Decoder& decoder) {
 }  // namespace
 
 void add_tmem_instructions(InstructionTable& table) {
-  table["tcgen05.alloc"] = decode_alloc;
-  table["tcgen05.dealloc"] = decode_dealloc;
-  table["tcgen05.relinquish_alloc_permit"] = decode_relinquish;
-  table["tcgen05.ld"] = decode_transfer<false>;
-  table["tcgen05.st"] = decode_transfer<true>;
-  table["tcgen05.wait::ld"] = decode_tmem_wait<false>;
-  table["tcgen05.wait::st"] = decode_tmem_wait<true>;
+  table["tcgen05.alloc"] = {OpClass::tmem_allocate, decode_alloc};
+  table["tcgen05.dealloc"] = {OpClass::tmem_free, decode_dealloc};
+  table["tcgen05.relinquish_alloc_permit"] = {OpClass::tmem_relinquish, decode_relinquish};
+  table["tcgen05.ld"] = {OpClass::tmem_load, decode_transfer<false>};
+  table["tcgen05.st"] = {OpClass::tmem_store, decode_transfer<true>};
+  table["tcgen05.wait::ld"] = {OpClass::tmem_load_wait, decode_tmem_wait<false>};
+  table["tcgen05.wait::st"] = {OpClass::tmem_store_wait, decode_tmem_wait<true>};
 }
 
 }  // namespace b200sim::machine

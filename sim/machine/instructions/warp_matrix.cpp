@@ -21,18 +21,28 @@ void move_matrices(Warp& warp, const Op& op, LaneMask lanes) {
   const auto mode = op.mode<MatrixMoveMode>();
   const std::span<const Slot> registers = stores ? op.sources().subspan(2) : op.destinations();
   const LaneMask row_givers = kAllLanes >> (kWarpSize - 8 * registers.size());
-  const auto rows = access_memory(warp, warp.site(op, row_givers), mode.access,
-                                  lane_addresses(warp, op.src, mode.access.displacement), 16,
-                                  stores ? MemoryAccess::Kind::write : MemoryAccess::Kind::read);
-  for (size_t matrix = 0; matrix < registers.size(); ++matrix) {
-    auto* held = reinterpret_cast<uint8_t*>(warp[registers[matrix]].data());
-    for (uint32_t element = 0; element < 64; ++element) {
-      const uint32_t row = mode.transposes ? element % 8 : element / 8;
-      const uint32_t column = mode.transposes ? element / 8 : element % 8;
-      uint8_t* in_memory = rows[8 * matrix + row] + 2 * column;
-      std::memcpy(stores ? in_memory : held + 2 * element, stores ? held + 2 * element : in_memory, 2);
+  constexpr uint32_t kRowBytes = 16;
+  std::array<uint8_t, kWarpSize * kRowBytes> rows;
+  const auto move_elements = [&] {
+    for (size_t matrix = 0; matrix < registers.size(); ++matrix) {
+      auto* held = reinterpret_cast<uint8_t*>(warp[registers[matrix]].data());
+      for (uint32_t element = 0; element < 64; ++element) {
+        const uint32_t row = mode.transposes ? element % 8 : element / 8;
+        const uint32_t column = mode.transposes ? element / 8 : element % 8;
+        uint8_t* in_row = &rows[(8 * matrix + row) * kRowBytes + 2 * column];
+        std::memcpy(stores ? in_row : held + 2 * element, stores ? held + 2 * element : in_row, 2);
+      }
     }
+  };
+  if (stores) move_elements();
+  const auto memory = access_memory(
+      warp, warp.site(op, row_givers), mode.access, lane_addresses(warp, op.src, mode.access.displacement), kRowBytes,
+      stores ? MemoryAccess::Kind::write : MemoryAccess::Kind::read, stores ? rows.data() : nullptr);
+  for (const uint32_t lane : each_lane(row_givers)) {
+    uint8_t* row = &rows[lane * kRowBytes];
+    std::memcpy(stores ? memory[lane] : row, stores ? row : memory[lane], kRowBytes);
   }
+  if (!stores) move_elements();
 }
 
 template <bool stores>
@@ -80,7 +90,8 @@ void multiply_in_warp(Warp& warp, const Op& op, LaneMask lanes) {
       core.b[0].unpack(warp[op.src[2 * b_registers + index]][lane], lane / 4, (index * 4 + lane % 4) * per_word);
     }
   }
-  multiply_into_registers(warp, op.sources().last(op.dst_count), op.destinations(), types.d, true);
+  multiply_into_registers(warp, op.sources().last(op.dst_count), op.destinations(),
+                          {.is_emulated_in_f16 = layout::element_bytes(types.a) == 1, .d_type = types.d});
 }
 
 void decode_mma_sync(Decoder& decoder) {
@@ -105,10 +116,10 @@ void decode_mma_sync(Decoder& decoder) {
 }  // namespace
 
 void add_warp_matrix_instructions(InstructionTable& table) {
-  table["ldmatrix"] = decode_matrix_move<false>;
-  table["stmatrix"] = decode_matrix_move<true>;
-  table["movmatrix"] = decode_movmatrix;
-  table["mma.sync"] = decode_mma_sync;
+  table["ldmatrix"] = {OpClass::matrix_load, decode_matrix_move<false>};
+  table["stmatrix"] = {OpClass::matrix_store, decode_matrix_move<true>};
+  table["movmatrix"] = {OpClass::shuffle, decode_movmatrix};
+  table["mma.sync"] = {OpClass::warp_mma, decode_mma_sync};
 }
 
 }  // namespace b200sim::machine

@@ -187,13 +187,13 @@ void decode_activemask(Decoder& decoder) {
 }  // namespace
 
 void add_warp_instructions(InstructionTable& table) {
-  table["shfl.sync"] = decode_shfl;
-  table["vote.sync"] = decode_vote;
-  table["match"] = decode_match;
-  table["redux.sync"] = decode_redux;
-  table["elect.sync"] = decode_elect;
-  table["bar.warp.sync"] = [](Decoder& decoder) { run_with_members(decoder, 0, sync_lanes); };
-  table["activemask"] = decode_activemask;
+  table["shfl.sync"] = {OpClass::shuffle, decode_shfl};
+  table["vote.sync"] = {OpClass::vote, decode_vote};
+  table["match"] = {OpClass::shuffle, decode_match};
+  table["redux.sync"] = {OpClass::shuffle, decode_redux};
+  table["elect.sync"] = {OpClass::vote, decode_elect};
+  table["bar.warp.sync"] = {OpClass::warp_sync, [](Decoder& decoder) { run_with_members(decoder, 0, sync_lanes); }};
+  table["activemask"] = {OpClass::vote, decode_activemask};
 }
 
 }  // namespace b200sim::machine

@@ -13,6 +13,8 @@ using layout::Major;
 using ptx::Type;
 
 constexpr uint32_t kWarpgroupRows = 64;
+/// An H100 keeps fewer bits of a sum of 8-bit products.
+constexpr uint32_t kFp8FractionBits = 13;
 
 struct WgmmaMode {
   uint16_t n;
@@ -62,7 +64,7 @@ void multiply_in_warpgroup(Warp& warp, const Op& op, LaneMask lanes) {
   cluster.notify(&Observer::on_mma_perform, mma);
 
   TensorCore& core = cluster.async.tensor_core;
-  const uint32_t k = layout::mma_k(mma.kind);
+  const uint32_t k = mma.a.k();
   if (mode.a_in_registers) {
     read_a_fragment(warp, op.sources().subspan(3, 4), mma.a.type, core.a);
   } else {
@@ -80,7 +82,10 @@ void multiply_in_warpgroup(Warp& warp, const Op& op, LaneMask lanes) {
   if (mode.negate_a != mode.negate_b) core.a.negate();
   core.b[0].reshape(mma.b.type, mma.b.major, mode.n, k);
   core.b[0].gather(warp.cta->shared.data(), mma.b, 0);
-  multiply_into_registers(warp, op.destinations(), op.destinations(), mma.instruction.d_type, mma.accumulate);
+  multiply_into_registers(warp, op.destinations(), op.destinations(),
+                          {.adds_to_d = mma.accumulate,
+                           .fraction_bits = mma.kind == layout::MmaKind::f8f6f4 ? kFp8FractionBits : kFractionBits,
+                           .d_type = mma.instruction.d_type});
 }
 
 void decode_wgmma(Decoder& decoder) {
@@ -90,7 +95,8 @@ void decode_wgmma(Decoder& decoder) {
   WgmmaMode mode{static_cast<uint16_t>(shape.n), next_type(), next_type(), next_type()};
   const auto a_type = static_cast<ElementType>(mode.a_type);
   const uint32_t bytes = layout::element_bytes(a_type);
-  if (shape.m != kWarpgroupRows || shape.n == 0 || shape.n > 256 || shape.n % 8 != 0 || shape.k * bytes != kMmaKBytes ||
+  if (shape.m != kWarpgroupRows || shape.n == 0 || shape.n > 256 || shape.n % 8 != 0 ||
+      shape.k != MmaOperand{.type = a_type}.k() ||
       layout::element_bytes(static_cast<ElementType>(mode.b_type)) != bytes || a_type == ElementType::f32) {
     Decoder::malformed("its shape does not fit its types");
   }
@@ -107,12 +113,15 @@ void decode_wgmma(Decoder& decoder) {
     mode.transpose_a = !mode.a_in_registers && decoder.literal(6) != 0;
     mode.transpose_b = decoder.literal(mode.a_in_registers ? 6 : 7) != 0;
   }
+  decoder.info().proxy = Proxy::async;
   decoder.set_mode(mode);
   decoder.run(multiply_in_warpgroup, Flow::aligned);
 }
 
 }  // namespace
 
-void add_wgmma_instructions(InstructionTable& table) { table["wgmma.mma_async.sync.aligned"] = decode_wgmma; }
+void add_wgmma_instructions(InstructionTable& table) {
+  table["wgmma.mma_async.sync.aligned"] = {OpClass::wgmma, decode_wgmma};
+}
 
 }  // namespace b200sim::machine

@@ -107,6 +107,15 @@ Probe accumulation_probe(const MmaTypes& types, const Distribution& distribution
   return probe;
 }
 
+Probe fragment_accumulation_probe(const std::string& opcode, const Distribution& distribution) {
+  Probe probe = mma_sync_probe(opcode, distribution.name,
+                               [=](const std::string& type, size_t bytes, bool is_accumulator, Random& random) {
+                                 return drawn(distribution.draw, type, bytes, is_accumulator, random);
+                               });
+  abridge(probe, 64, 64);
+  return probe;
+}
+
 }  // namespace
 
 Probes accumulation_probes() {
@@ -117,13 +126,10 @@ Probes accumulation_probes() {
       probes.push_back(accumulation_probe(types, distribution));
     }
     probes.push_back(accumulation_probe({"bf16", "bf16"}, distribution, 3));
-    const FragmentData data = [&](const std::string& type, size_t bytes, bool is_accumulator, Random& random) {
-      return drawn(distribution.draw, type, bytes, is_accumulator, random);
-    };
     for (const std::string& opcode :
          expand("mma.sync.aligned.m16n8k(16.row.col.f32.bf16.bf16.f32|16.row.col.f32.f16.f16.f32|"
                 "16.row.col.f16.f16.f16.f16|8.row.col.f32.bf16.bf16.f32|8.row.col.f32.tf32.tf32.f32)")) {
-      abridge(probes.emplace_back(mma_sync_probe(opcode, distribution.name, data)), 64, 64);
+      probes.push_back(fragment_accumulation_probe(opcode, distribution));
     }
   }
   return probes;
@@ -136,6 +142,19 @@ Probes fp8_accumulation_probes() {
     for (const MmaTypes& types :
          {MmaTypes{"e4m3", "e4m3"}, MmaTypes{"e5m2", "e5m2"}, MmaTypes{"e4m3", "e5m2", "f16"}}) {
       probes.push_back(accumulation_probe(types, distribution));
+    }
+  }
+  return probes;
+}
+
+// ptxas makes f16 MMAs and an add of these, for an H100 and for a B200 alike.
+Probes fp8_mma_sync_probes() {
+  Probes probes;
+  for (const Distribution& distribution : kDistributions) {
+    for (const std::string& opcode :
+         expand("mma.sync.aligned.m16n8k(32|16).row.col.(f32.e4m3.e4m3.f32|f32.e5m2.e5m2.f32|"
+                "f32.e4m3.e5m2.f32|f16.e4m3.e4m3.f16|f16.e5m2.e5m2.f16)")) {
+      probes.push_back(fragment_accumulation_probe(opcode, distribution));
     }
   }
   return probes;

@@ -26,8 +26,10 @@ Probes fragment_probes();
 Probes layout_probes();
 Probes accumulation_probes();
 Probes fp8_accumulation_probes();
+Probes fp8_mma_sync_probes();
 Probes tmem_probes();
 Probes tcgen05_mma_probes();
+Probes narrow_type_probes();
 Probes tcgen05_unspecified_probes();
 
 struct Group {
@@ -57,8 +59,10 @@ inline const std::vector<Group>& groups() {
       {"layouts", layout_probes},
       {"accumulation", accumulation_probes},
       {"fp8_accumulation", fp8_accumulation_probes},
+      {"fp8_mma_sync", fp8_mma_sync_probes},
       {"tmem", tmem_probes, true},
       {"tcgen05_mma", tcgen05_mma_probes, true},
+      {"narrow_types", narrow_type_probes, true},
       {"tcgen05_unspecified", tcgen05_unspecified_probes, true},
   };
   return all;

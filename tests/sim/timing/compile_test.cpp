@@ -23,6 +23,17 @@ TEST(Compile, MovesAndLiteralArithmeticVanish) {
   EXPECT_EQ(instructions_in("mov.u32 %r0, 3; shl.b32 %r0, %r0, 4; cvt.rn.f32.u32 %f0, %r0;"), 0);
 }
 
+TEST(Compile, EveryClassOfOpHasACost) {
+  for (size_t index = 0; index < machine::kOpClasses; ++index) {
+    const machine::OpInfo op{.op_class = static_cast<machine::OpClass>(index),
+                             .types = 1U << static_cast<int>(ptx::Type::f32)};
+    const bool is_free = op.is(machine::OpClass::none, machine::OpClass::move);
+    EXPECT_EQ(recipe_for(op, table_for(machine::kB200)).chain.empty(), is_free) << "class " << index;
+  }
+  EXPECT_THROW(recipe_for({static_cast<machine::OpClass>(machine::kOpClasses)}, table_for(machine::kB200)),
+               std::logic_error);
+}
+
 TEST(Compile, AMultiplyFusesIntoItsOnlyAddUnlessItsRoundingIsStated) {
   EXPECT_EQ(instructions_in("mul.f32 %f1, %f0, %f15; add.f32 %f0, %f1, %f2;"), 1);
   EXPECT_EQ(instructions_in("mul.rn.f32 %f1, %f0, %f15; add.rn.f32 %f0, %f1, %f2;"), 2);

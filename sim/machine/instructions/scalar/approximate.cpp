@@ -112,12 +112,12 @@ void decode_approximate_square_root(Decoder& decoder) {
 }
 
 void add_approximate_instructions(InstructionTable& table) {
-  table["ex2"] = decode_ex2;
-  table["lg2"] = decode_approximate<exact_log2>;
-  table["sin"] = decode_approximate<exact_sin>;
-  table["cos"] = decode_approximate<exact_cos>;
-  table["tanh"] = decode_approximate<exact_tanh>;
-  table["rsqrt"] = decode_approximate<exact_reciprocal_root>;
+  table["ex2"] = {OpClass::exp2, decode_ex2};
+  table["lg2"] = {OpClass::special_function, decode_approximate<exact_log2>};
+  table["sin"] = {OpClass::trigonometric, decode_approximate<exact_sin>};
+  table["cos"] = {OpClass::trigonometric, decode_approximate<exact_cos>};
+  table["tanh"] = {OpClass::tanh, decode_approximate<exact_tanh>};
+  table["rsqrt"] = {OpClass::special_function, decode_approximate<exact_reciprocal_root>};
 }
 
 }  // namespace b200sim::machine::scalar

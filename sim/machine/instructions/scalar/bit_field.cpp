@@ -159,16 +159,16 @@ void decode_prmt(Decoder& decoder) {
 }  // namespace
 
 void add_bit_field_instructions(InstructionTable& table) {
-  table["popc"] = decode_whole_word<count_ones, true>;
-  table["clz"] = decode_whole_word<count_leading_zeros, true>;
-  table["brev"] = decode_whole_word<reverse_bits, false>;
-  table["bfind"] = decode_bfind;
-  table["fns"] = decode_fns;
-  table["bfe"] = decode_bfe;
-  table["bfi"] = decode_bfi;
-  table["bmsk"] = decode_with_width<make_mask>;
-  table["szext"] = decode_with_width<extend_field>;
-  table["prmt"] = decode_prmt;
+  table["popc"] = {OpClass::bit_count, decode_whole_word<count_ones, true>};
+  table["clz"] = {OpClass::bit_count, decode_whole_word<count_leading_zeros, true>};
+  table["brev"] = {OpClass::bit_count, decode_whole_word<reverse_bits, false>};
+  table["bfind"] = {OpClass::bit_count, decode_bfind};
+  table["fns"] = {OpClass::alu, decode_fns};
+  table["bfe"] = {OpClass::alu, decode_bfe};
+  table["bfi"] = {OpClass::alu, decode_bfi};
+  table["bmsk"] = {OpClass::alu, decode_with_width<make_mask>};
+  table["szext"] = {OpClass::alu, decode_with_width<extend_field>};
+  table["prmt"] = {OpClass::alu, decode_prmt};
 }
 
 }  // namespace b200sim::machine::scalar

@@ -194,11 +194,11 @@ void decode_testp(Decoder& decoder) {
 }  // namespace
 
 void add_comparison_instructions(InstructionTable& table) {
-  table["setp"] = decode_setp;
-  table["set"] = decode_set;
-  table["selp"] = decode_selp;
-  table["slct"] = decode_slct;
-  table["testp"] = decode_testp;
+  table["setp"] = {OpClass::alu, decode_setp};
+  table["set"] = {OpClass::alu, decode_set};
+  table["selp"] = {OpClass::select, decode_selp};
+  table["slct"] = {OpClass::select, decode_slct};
+  table["testp"] = {OpClass::alu, decode_testp};
 }
 
 }  // namespace b200sim::machine::scalar

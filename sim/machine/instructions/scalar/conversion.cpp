@@ -253,7 +253,9 @@ void decode_cvt(Decoder& decoder) {
   const Type to = decoder.take_type();
   if (!decoder.peek_type()) Decoder::unsupported("a conversion to or from this type");
   const Type from = decoder.take_type();
-  if (to == Type::tf32 && from == Type::f32 && decoder.take("rna")) {
+  if (std::max(to, from) >= Type::e2m3x2) {
+    decode_microscaling_conversion(decoder, to, from);
+  } else if (to == Type::tf32 && from == Type::f32 && decoder.take("rna")) {
     decode_general<round_away_to_tf32>(decoder, decoder.take("satfinite"), to, {from});
   } else if (ptx::is_float(to)) {
     (ptx::is_float(from) ? decode_float_to_float : decode_integer_to_float)(decoder, to, from);
@@ -284,8 +286,8 @@ void decode_cvt_pack(Decoder& decoder) {
 }  // namespace
 
 void add_conversion_instructions(InstructionTable& table) {
-  table["cvt"] = decode_cvt;
-  table["cvt.pack"] = decode_cvt_pack;
+  table["cvt"] = {OpClass::convert, decode_cvt};
+  table["cvt.pack"] = {OpClass::alu, decode_cvt_pack};
 }
 
 }  // namespace b200sim::machine::scalar

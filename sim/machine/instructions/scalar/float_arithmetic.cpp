@@ -140,14 +140,15 @@ void decode_rounded_or_approximate(Decoder& decoder) {
 }  // namespace
 
 void add_float_instructions(InstructionTable& table) {
-  table["add"] = decode_rounded<kAdd>;
-  table["sub"] = decode_rounded<kSubtract>;
-  table["mul"] = decode_rounded<kMultiply>;
-  table["fma"] = decode_rounded<kFma>;
-  table["mad"] = decode_rounded<kFma>;
-  table["div"] = decode_rounded_or_approximate<kDivide, decode_approximate_divide>;
-  table["rcp"] = decode_rounded_or_approximate<kReciprocal, decode_approximate_reciprocal>;
-  table["sqrt"] = decode_rounded_or_approximate<kSquareRoot, decode_approximate_square_root>;
+  table["add"] = {OpClass::add, decode_rounded<kAdd>};
+  table["sub"] = {OpClass::add, decode_rounded<kSubtract>};
+  table["mul"] = {OpClass::multiply, decode_rounded<kMultiply>};
+  table["fma"] = {OpClass::multiply_add, decode_rounded<kFma>};
+  table["mad"] = {OpClass::multiply_add, decode_rounded<kFma>};
+  table["div"] = {OpClass::divide, decode_rounded_or_approximate<kDivide, decode_approximate_divide>};
+  table["rcp"] = {OpClass::special_function, decode_rounded_or_approximate<kReciprocal, decode_approximate_reciprocal>};
+  table["sqrt"] = {OpClass::special_function,
+                   decode_rounded_or_approximate<kSquareRoot, decode_approximate_square_root>};
 }
 
 }  // namespace b200sim::machine::scalar

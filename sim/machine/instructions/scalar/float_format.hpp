@@ -9,9 +9,12 @@ namespace b200sim::machine::scalar {
 enum class Rounding : uint8_t { nearest_even, down, up, toward_zero };
 
 struct FloatFormat {
+  /// What the top exponent holds.
+  enum class Top : uint8_t { infinity_and_nans, numbers_and_a_nan, numbers };
+
   uint8_t exponent_bits;
   uint8_t fraction_bits;
-  bool has_infinity = true;  ///< without it, the top exponent holds ordinary numbers and one NaN
+  Top top = Top::infinity_and_nans;
 
   constexpr uint32_t bits() const { return 1U + exponent_bits + fraction_bits; }
   constexpr int bias() const { return (1 << (exponent_bits - 1)) - 1; }
@@ -19,12 +22,15 @@ struct FloatFormat {
   constexpr uint64_t min_normal() const { return uint64_t{1} << fraction_bits; }
   constexpr uint64_t one() const { return bias() * min_normal(); }
   constexpr uint64_t infinity() const { return sign_bit() - min_normal(); }
-  constexpr uint64_t max_finite() const { return (has_infinity ? infinity() : canonical_nan()) - 1; }
+  constexpr uint64_t max_finite() const {
+    if (top == Top::infinity_and_nans) return infinity() - 1;
+    return sign_bit() - (top == Top::numbers ? 1 : 2);
+  }
   /// What the GPU's arithmetic returns, in every format but f64.
   constexpr uint64_t canonical_nan() const { return sign_bit() - 1; }
 
   constexpr uint64_t magnitude(uint64_t raw) const { return raw & (sign_bit() - 1); }
-  constexpr bool is_nan(uint64_t raw) const { return magnitude(raw) > max_finite() + has_infinity; }
+  constexpr bool is_nan(uint64_t raw) const { return magnitude(raw) > max_finite() + (top == Top::infinity_and_nans); }
   /// `.ftz`: a subnormal becomes a zero of the same sign.
   constexpr uint64_t flush(uint64_t raw) const { return magnitude(raw) < min_normal() ? raw & sign_bit() : raw; }
 
@@ -44,6 +50,9 @@ inline constexpr FloatFormat kTf32{8, 10};  ///< a register holds it in its top 
 inline constexpr FloatFormat kF16{5, 10};
 inline constexpr FloatFormat kBf16{8, 7};
 inline constexpr FloatFormat kE5m2{5, 2};
-inline constexpr FloatFormat kE4m3{4, 3, false};
+inline constexpr FloatFormat kE4m3{4, 3, FloatFormat::Top::numbers_and_a_nan};
+inline constexpr FloatFormat kE3m2{3, 2, FloatFormat::Top::numbers};
+inline constexpr FloatFormat kE2m3{2, 3, FloatFormat::Top::numbers};
+inline constexpr FloatFormat kE2m1{2, 1, FloatFormat::Top::numbers};
 
 }  // namespace b200sim::machine::scalar

@@ -118,11 +118,11 @@ void decode_float_extreme(Decoder& decoder) {
 }  // namespace
 
 void add_float_sign_instructions(InstructionTable& table) {
-  table["abs"] = decode_sign_change<false>;
-  table["neg"] = decode_sign_change<true>;
-  table["copysign"] = decode_copysign;
-  table["min"] = decode_float_extreme<false>;
-  table["max"] = decode_float_extreme<true>;
+  table["abs"] = {OpClass::sign, decode_sign_change<false>};
+  table["neg"] = {OpClass::sign, decode_sign_change<true>};
+  table["copysign"] = {OpClass::alu, decode_copysign};
+  table["min"] = {OpClass::minimum, decode_float_extreme<false>};
+  table["max"] = {OpClass::maximum, decode_float_extreme<true>};
 }
 
 }  // namespace b200sim::machine::scalar

@@ -332,24 +332,24 @@ void decode_dot_product(Decoder& decoder) {
 }  // namespace
 
 void add_integer_instructions(InstructionTable& table) {
-  table["add"] = decode_integer_add;
-  table["addc"] = decode_addc;
-  table["sub"] = decode_integer_sub;
-  table["subc"] = decode_subc;
-  table["mul"] = decode_integer_mul;
-  table["mad"] = decode_integer_mad;
-  table["madc"] = decode_madc;
-  table["mul24"] = decode_mul24;
-  table["mad24"] = decode_mad24;
-  table["div"] = decode_division<false>;
-  table["rem"] = decode_division<true>;
-  table["abs"] = decode_integer_abs;
-  table["neg"] = decode_integer_neg;
-  table["sad"] = decode_sad;
-  table["min"] = decode_integer_extreme<false>;
-  table["max"] = decode_integer_extreme<true>;
-  table["dp4a"] = decode_dot_product<8>;
-  table["dp2a"] = decode_dot_product<16>;
+  table["add"] = {OpClass::add, decode_integer_add};
+  table["addc"] = {OpClass::alu, decode_addc};
+  table["sub"] = {OpClass::add, decode_integer_sub};
+  table["subc"] = {OpClass::alu, decode_subc};
+  table["mul"] = {OpClass::multiply, decode_integer_mul};
+  table["mad"] = {OpClass::multiply_add, decode_integer_mad};
+  table["madc"] = {OpClass::multiply_add, decode_madc};
+  table["mul24"] = {OpClass::multiply, decode_mul24};
+  table["mad24"] = {OpClass::multiply_add, decode_mad24};
+  table["div"] = {OpClass::divide, decode_division<false>};
+  table["rem"] = {OpClass::divide, decode_division<true>};
+  table["abs"] = {OpClass::sign, decode_integer_abs};
+  table["neg"] = {OpClass::sign, decode_integer_neg};
+  table["sad"] = {OpClass::alu, decode_sad};
+  table["min"] = {OpClass::minimum, decode_integer_extreme<false>};
+  table["max"] = {OpClass::maximum, decode_integer_extreme<true>};
+  table["dp4a"] = {OpClass::multiply_add, decode_dot_product<8>};
+  table["dp2a"] = {OpClass::multiply_add, decode_dot_product<16>};
 }
 
 }  // namespace b200sim::machine::scalar

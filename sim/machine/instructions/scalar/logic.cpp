@@ -137,15 +137,15 @@ void decode_shf(Decoder& decoder) {
 }  // namespace
 
 void add_logic_instructions(InstructionTable& table) {
-  table["and"] = decode_bitwise<std::bit_and<>>;
-  table["or"] = decode_bitwise<std::bit_or<>>;
-  table["xor"] = decode_bitwise<std::bit_xor<>>;
-  table["not"] = decode_not;
-  table["cnot"] = decode_cnot;
-  table["lop3"] = decode_lop3;
-  table["shl"] = decode_shl;
-  table["shr"] = decode_shr;
-  table["shf"] = decode_shf;
+  table["and"] = {OpClass::logic, decode_bitwise<std::bit_and<>>};
+  table["or"] = {OpClass::logic, decode_bitwise<std::bit_or<>>};
+  table["xor"] = {OpClass::logic, decode_bitwise<std::bit_xor<>>};
+  table["not"] = {OpClass::logic, decode_not};
+  table["cnot"] = {OpClass::alu, decode_cnot};
+  table["lop3"] = {OpClass::alu, decode_lop3};
+  table["shl"] = {OpClass::shift_left, decode_shl};
+  table["shr"] = {OpClass::alu, decode_shr};
+  table["shf"] = {OpClass::alu, decode_shf};
 }
 
 }  // namespace b200sim::machine::scalar

@@ -27,12 +27,12 @@ template <size_t opcode>
 void decode_by_type(Decoder& decoder) {
   const std::optional<ptx::Type> type = decoder.peek_type();
   const ArithmeticTables& tables = arithmetic_tables();
-  (type && ptx::is_float(*type) ? tables.floats : tables.integers).at(kSharedOpcodes[opcode])(decoder);
+  (type && ptx::is_float(*type) ? tables.floats : tables.integers).at(kSharedOpcodes[opcode]).decode(decoder);
 }
 
 template <size_t... opcode>
 void add_shared_opcodes(InstructionTable& table, std::index_sequence<opcode...>) {
-  ((table[kSharedOpcodes[opcode]] = decode_by_type<opcode>), ...);
+  ((table.at(kSharedOpcodes[opcode]).decode = decode_by_type<opcode>), ...);
 }
 
 }  // namespace

@@ -98,6 +98,13 @@ CASE(practice_generic_store_into_mma, 4) {
   end_tmem(d);
 }
 
+CASE(practice_lane_offset_left_out, 4) {
+  const uint32_t base = begin_tmem();
+  start_store(base + (fixed ? own_lanes() : 0));
+  tmem::wait_stores();
+  end_tmem(base);
+}
+
 CASE(practice_lanes_past_127, 4) {
   const uint32_t base = begin_tmem();
   start_store(base + own_lanes() + (fixed ? 0 : 128 << 16));

@@ -137,13 +137,6 @@ CASE(two_warps_share_an_accumulator, 4) {
   end_tmem(d);
 }
 
-CASE(lane_offset_left_out, 4) {
-  const uint32_t base = begin_tmem();
-  start_store(base + (fixed ? own_lanes() : 0));
-  tmem::wait_stores();
-  end_tmem(base);
-}
-
 CASE(column_past_the_allocation, 4) {
   const uint32_t base = begin_tmem();
   start_store(base + own_lanes() + (fixed ? kColumns - 8 : kColumns - 4));

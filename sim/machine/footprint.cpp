@@ -1,0 +1,141 @@
+#include "sim/machine/footprint.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace b200sim::machine {
+
+void measure_box(BulkCopy& copy) {
+  const layout::TensorMap& map = *copy.map;
+  copy.row_bytes = map.box[0] * layout::shared_element_bits(map) / 8;
+  copy.row_pitch = map.swizzle == layout::Swizzle::none ? copy.row_bytes : layout::span_bytes(map.swizzle);
+  copy.rows = layout::box_bytes(map) / copy.row_bytes;
+}
+
+CopyFootprint::CopyFootprint(const BulkCopy& copy) : copy_(copy) {
+  if (!copy.map) return;
+  global_bits_ = layout::global_element_bits(*copy.map);
+  shared_bits_ = layout::shared_element_bits(*copy.map);
+  const int64_t start = int64_t{copy.coordinates[0]} * global_bits_ / 8;
+  const auto tensor_end = static_cast<int64_t>(copy.map->dims[0] * global_bits_ / 8);
+  skipped_bytes_ = std::clamp<int64_t>(-start, 0, moved_row_bytes());
+  inside_bytes_ = std::clamp<int64_t>(tensor_end - start, skipped_bytes_, moved_row_bytes()) - skipped_bytes_;
+  // A store writes whole 16-byte chunks, even past the end of the tensor's row.
+  if (copy.direction == BulkCopy::Direction::store) inside_bytes_ = round_up(inside_bytes_, layout::kChunkBytes);
+}
+
+CopyFootprint::Row CopyFootprint::first_row() const {
+  Row row{.shared = copy_.shared, .skipped_bytes = skipped_bytes_};
+  if (copy_.map) {
+    std::ranges::copy(copy_.coordinates, row.coordinates.begin());
+    place_in_tensor(row);
+  } else if (copy_.direction != BulkCopy::Direction::shared_to_shared && !copy_.immediate) {
+    row.global = copy_.global;
+    row.global_bytes = copy_.row_bytes;
+  }
+  return row;
+}
+
+void CopyFootprint::advance(Row& row) const {
+  if (!copy_.map) return;
+  const layout::TensorMap& map = *copy_.map;
+  row.shared += copy_.row_pitch;
+  for (uint32_t dimension = 1; dimension < map.rank; ++dimension) {
+    row.coordinates[dimension] += map.element_strides[dimension];
+    if (row.coordinates[dimension] < int64_t{copy_.coordinates[dimension]} + map.box[dimension]) break;
+    row.coordinates[dimension] = copy_.coordinates[dimension];
+  }
+  place_in_tensor(row);
+}
+
+void CopyFootprint::place_in_tensor(Row& row) const {
+  const layout::TensorMap& map = *copy_.map;
+  row.global = map.base + row.coordinates[0] * global_bits_ / 8 + skipped_bytes_;
+  row.global_bytes = inside_bytes_;
+  for (uint32_t dimension = 1; dimension < map.rank; ++dimension) {
+    const uint64_t coordinate = row.coordinates[dimension];  // a negative one becomes too large
+    if (coordinate >= map.dims[dimension]) row.global_bytes = 0;
+    row.global += coordinate * map.strides[dimension];
+  }
+}
+
+TensorCoordinates CopyFootprint::coordinates_at(uint32_t offset) const {
+  const layout::TensorMap& map = *copy_.map;
+  const uint32_t byte = layout::swizzled(map.swizzle, offset) - offset_of(copy_.shared);
+  TensorCoordinates coordinates{int64_t{copy_.coordinates[0]} + byte % copy_.row_pitch * 8 / shared_bits_};
+  uint32_t row = byte / copy_.row_pitch;
+  for (uint32_t dimension = 1; dimension < map.rank; ++dimension) {
+    const uint32_t extent = layout::box_extent(map, dimension);
+    coordinates[dimension] = int64_t{copy_.coordinates[dimension]} + row % extent * map.element_strides[dimension];
+    row /= extent;
+  }
+  return coordinates;
+}
+
+bool CopyFootprint::is_inside_tensor(const TensorCoordinates& coordinates) const {
+  for (uint32_t dimension = 0; copy_.map && dimension < copy_.map->rank; ++dimension) {
+    if (coordinates[dimension] < 0 || std::cmp_greater_equal(coordinates[dimension], copy_.map->dims[dimension]))
+      return false;
+  }
+  return true;
+}
+
+bool CopyFootprint::is_wholly_inside_tensor() const {
+  if (!copy_.map) return true;
+  const uint32_t last_byte = layout::swizzled(copy_.swizzle(), offset_of(copy_.shared) + shared_span() - 1);
+  return is_inside_tensor(first_row().coordinates) && is_inside_tensor(coordinates_at(last_byte));
+}
+
+std::string_view to_string(OperandRole role) {
+  constexpr std::array<std::string_view, 7> kNames{
+      "A", "B", "D", "A's scale factors", "B's scale factors", "the source", "the destination"};
+  return kNames[static_cast<size_t>(role)];
+}
+
+TensorCoreFootprint::TensorCoreFootprint(const Mma& mma, uint32_t cta) {
+  const bool is_wgmma = mma.family == layout::DescriptorFormat::wgmma;
+  if (mma.a.home == MmaOperand::Home::shared) {
+    // Each warp of a warpgroup reads its own quarter of A.
+    const uint32_t rows = is_wgmma ? mma.a.rows / 4 : mma.a.rows;
+    const uint32_t first_row = is_wgmma ? mma.site.warp % 4 * rows : 0;
+    shared_[shared_count_++] = {OperandRole::a, &mma.a, first_row, first_row + rows};
+  }
+  shared_[shared_count_++] = {OperandRole::b, &mma.b, 0, mma.b.rows};
+  if (is_wgmma) return;
+
+  const bool uses_half_the_lanes = mma.cta_group == 1 && mma.instruction.m == 64;
+  const auto add_rows = [&](OperandRole role, layout::TmemAddress start, uint32_t columns) -> TmemRange& {
+    const LaneMask lanes = uses_half_the_lanes ? 0xFFFFU << start.lane % kWarpSize : kAllLanes;
+    return tmem_[tmem_count_++] = {role, start.column, columns, {lanes, lanes, lanes, lanes}};
+  };
+  // A column holds the scale factors of 32 rows. Only the lanes of the rows that exist are read.
+  const auto add_scales = [&](OperandRole role, const ScaleFactors& scales, uint32_t rows) {
+    const LaneMask lanes = kAllLanes >> (kWarpSize - std::min(rows, kWarpSize));
+    tmem_[tmem_count_++] = {role, scales.first_column, scales.columns, {lanes, lanes, lanes, lanes}};
+  };
+  if (mma.a.home == MmaOperand::Home::tmem) add_rows(OperandRole::a, mma.a.tmem, mma.a.tmem_columns());
+  if (mma.scale_block != 0) {
+    add_scales(OperandRole::a_scales, mma.a_scales, mma.a.rows);
+    add_scales(OperandRole::b_scales, mma.b_scales, mma.d_columns);
+  }
+  TmemRange& d = add_rows(OperandRole::d, mma.d, mma.d_columns);
+  for (uint32_t quarter = 0; quarter < d.lanes.size(); ++quarter)
+    d.lanes[quarter] &= ~mma.disabled_lanes[(cta - mma.first_cta) * d.lanes.size() + quarter];
+}
+
+TensorCoreFootprint::TensorCoreFootprint(const TmemCopy& copy)
+    : shared_{{{OperandRole::source, &copy.source, 0, copy.source.rows}}},
+      tmem_{{{OperandRole::destination,
+              copy.destination.column,
+              copy.source.tmem_columns(),
+              {kAllLanes, kAllLanes, kAllLanes, kAllLanes}}}},
+      shared_count_(1),
+      tmem_count_(1) {}
+
+uint32_t TensorCoreFootprint::shared_bytes() const {
+  uint32_t bytes = 0;
+  for (const SharedRead& read : shared()) bytes += (read.end_row - read.first_row) * read.operand->row_bytes();
+  return bytes;
+}
+
+}  // namespace b200sim::machine
