@@ -3,6 +3,7 @@
 #include "sim/cli/answer.hpp"
 #include "sim/cli/layout_commands.hpp"
 #include "sim/layout/pasted_values.hpp"
+#include "sim/layout/text.hpp"
 #include "sim/layout/tile_verdict.hpp"
 
 namespace b200sim::cli {
@@ -69,6 +70,19 @@ void add_boxes(Answer& answer, const TilePlan& plan) {
       answer.line("         ...  (--json lists them all)");
     }
   }
+}
+
+AtomOrder other_order(const Tile& tile) { return tile.order == AtomOrder::down ? AtomOrder::across : AtomOrder::down; }
+
+/// Each box costs the issuing thread an instruction, so fewer are nearly always faster.
+void suggest_fewer_boxes(Answer& answer, const Tile& tile, const TilePlan& plan) {
+  Tile reordered = tile;
+  reordered.order = other_order(tile);
+  const size_t boxes = plan_tile(reordered).boxes.size();
+  if (boxes >= plan.boxes.size()) return;
+  answer.note(fmt::format("with --order {} this tile takes {} and not {}; the MMA reads either order",
+                          to_string(reordered.order), counted(boxes, "box", "boxes"), plan.boxes.size()));
+  answer.json["fewer_boxes"] = {{"order", to_string(reordered.order)}, {"boxes", boxes}};
 }
 
 void add_steps(Answer& answer, const TilePlan& plan, DescriptorFormat format) {
@@ -148,7 +162,7 @@ void add_verdict(Answer& answer, const Tile& tile, const TilePlan& plan, const T
     answer.json["corrections"].push_back({{"field", c.field}, {"given", c.given}, {"fits", c.fits}});
   }
   if (verdict.fits_other_order) {
-    const std::string_view other = to_string(tile.order == AtomOrder::down ? AtomOrder::across : AtomOrder::down);
+    const std::string_view other = to_string(other_order(tile));
     answer.note(fmt::format("your values would fit if the copies stored the atoms {0} first; see --order {0}", other));
   }
 }
@@ -167,6 +181,7 @@ int layout_command(const LayoutOptions& options) {
   Answer answer;
   add_atoms(answer, tile, plan);
   add_boxes(answer, plan);
+  suggest_fewer_boxes(answer, tile, plan);
   add_steps(answer, plan, format);
   if (!options.element.empty()) add_tile_element(answer, tile, options.element);
   if (values) add_verdict(answer, tile, plan, *values);

@@ -102,6 +102,14 @@ TEST(Layout, ListsBoxesAndSteps) {
   }
 }
 
+TEST(Layout, PointsOutAnOrderWithFewerBoxes) {
+  const std::string v = "layout --major mn --swizzle 128 --rows 128 --cols 128";
+  EXPECT_TRUE(says(v, 0, "with --order down this tile takes 2 boxes and not 32"));
+  EXPECT_EQ(answer(v)["boxes"].size(), 32U);
+  EXPECT_FALSE(answer(v + " --order down").contains("fewer_boxes"));
+  EXPECT_FALSE(answer("layout --major mn --swizzle 128 --rows 128 --cols 64").contains("fewer_boxes"));
+}
+
 TEST(Layout, JudgesTheUsersValues) {
   const std::string q = "layout --major k --swizzle 128 --rows 128 --cols 128 ";
   const std::string v = "layout --major mn --swizzle 128 --rows 128 --cols 128 ";
