@@ -90,9 +90,9 @@ TEST_F(Command, TraceDrawsEachPartOfTheKernel) {
   const test::ProcessResult result = run({"trace", save_trace(folder, {small_launch("gemm_")})});
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_THAT(result.err, Not(HasSubstr("warning")));
-  EXPECT_THAT(
-      words("timeline.svg"),
-      IsSupersetOf({"Timeline: the tensor core is busy for an estimated 25% of these clocks", "gemm_full", "T0"}));
+  EXPECT_THAT(words("timeline.svg"),
+              IsSupersetOf(
+                  {"Timeline: the tensor core is busy for an estimated 25% of these clocks", "gemm_full", "T0 {0,0}"}));
   EXPECT_THAT(output("timeline.svg"), HasSubstr("estimates, not measurements"));
   EXPECT_THAT(words("smem-map.svg"),
               IsSupersetOf({"128 × 64 bf16, K-major, 128B swizzle", "atoms of 8 × 64", "4 MMAs, start +32 each",
@@ -103,6 +103,29 @@ TEST_F(Command, TraceDrawsEachPartOfTheKernel) {
        {"n0 -> n1 [style=dashed", "n1 -> n4", "n4 -> n2", "n2 -> n3 [style=dashed", "n3 -> n5", "n5 -> n6"}) {
     EXPECT_THAT(output("barrier-graph.dot"), HasSubstr(edge));
   }
+}
+
+TEST_F(Command, TraceOfALongLoopOpensOnAFewSteadyTurns) {
+  trace::Launch launch = small_launch("k");
+  const trace::Mma first = launch.mmas.front();
+  launch.mmas.clear();
+  for (trace::Clock turn = 0; turn < 64; ++turn) {
+    trace::Mma& mma = launch.mmas.emplace_back(first);
+    mma.issue.time = mma.begin = 1000 + 250 * turn + (turn < 32 ? 0 : 9000);  // an epilogue, half-way through
+    mma.end = mma.begin + 125;
+  }
+  launch.clocks = 32000;
+  ASSERT_EQ(run({"trace", save_trace(folder, {launch})}).status, 0);
+  EXPECT_THAT(output("timeline.svg"), HasSubstr("busy for an estimated 50% of these clocks"));
+  EXPECT_THAT(output("timeline.svg"), HasSubstr("Part of a run of 32000 clocks"));
+  EXPECT_THAT(output("timeline-whole.svg"), HasSubstr("busy for an estimated 25% of these clocks"));
+}
+
+TEST_F(Command, TraceShowsTheArrivalThatAnnouncesACopysBytes) {
+  trace::Launch launch = small_launch("k");
+  launch.arrivals.push_back({.issue = {0, 0, 0, 0}, .barrier = 0, .arrivals = 1, .expected_bytes = 16384});
+  ASSERT_EQ(run({"trace", save_trace(folder, {launch})}).status, 0);
+  EXPECT_THAT(output("barrier-graph.dot"), HasSubstr("n0 -> n4 [style=solid"));
 }
 
 TEST_F(Command, TraceJoinsUnnamedBarriersThatDoOneJob) {

@@ -56,13 +56,21 @@ void draw_launch(const trace::Launch& launch, const TraceOptions& options, const
     throw Error(fmt::format("no clock lies from {} to {}; the trace runs from 0 to {}", window.low, window.high,
                             activity.whole_run().high));
   }
-  std::vector<ExplorerView> views{
-      {"Timeline", save_figure(folder, "timeline", timeline_figure(activity, window))},
+  const Range first = options.from || options.to ? window : steady_window(activity);
+  std::vector<ExplorerView> views{{"Timeline", save_figure(folder, "timeline", timeline_figure(activity, first))}};
+  if (first.length() < window.length()) {
+    const double length = std::min(2 * first.length(), window.length());
+    views.push_back({"Its start", timeline_figure(activity, {0, length}).svg()});
+    views.push_back({"Its end", timeline_figure(activity, {window.high - length, window.high}).svg()});
+  }
+  views.push_back(
+      {"Whole run", save_figure(folder, "timeline-whole", timeline_figure(activity, activity.whole_run()))});
+  views.push_back(
       {"Shared memory",
        save_figure(folder, "smem-map",
-                   smem_map_figure(activity, "Shared memory: the tensors T0, T1…, and how the MMAs read them"))},
-      {"Tensor memory",
-       save_figure(folder, "tmem-map", tmem_history_figure(activity, window, "Tensor memory over time"))}};
+                   smem_map_figure(activity, "Shared memory: the tensors T0, T1…, and how the MMAs read them"))});
+  views.push_back({"Tensor memory",
+                   save_figure(folder, "tmem-map", tmem_history_figure(activity, window, "Tensor memory over time"))});
   const BarrierGraph graph(activity);
   save(folder, "barrier-graph.dot", graph.dot());
   try {

@@ -28,7 +28,8 @@ CLI::App& add_trace(CLI::App& app, TraceOptions& o) {
   add_output(command, o.folder);
   command.add_option("--launch", o.launch, "Only this launch of the file, counted from 0");
   command.add_option("--cta", o.cta, "The CTA's rank in the traced cluster (default 0)");
-  command.add_option("--from", o.from, "The first clock of the timeline and the tensor-memory map");
+  command.add_option("--from", o.from,
+                     "The first clock of the timeline (default: a steady stretch) and the tensor-memory map");
   command.add_option("--to", o.to, "The last");
   return command;
 }

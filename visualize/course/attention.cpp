@@ -57,7 +57,7 @@ void name_products(Activity& activity) {
 /// A crew's phases show in its accesses: one pass over S for the maximum, and the rest to make P.
 void find_phases(const Activity& activity, Crew& crew) {
   const std::set<Extent> scores = accumulators(activity, true);
-  const Tag maximum{"max", kS, "row max"};
+  const Tag maximum{"max", kRowMax, "row max"};
   const Tag exponentials{"P", kP, "exp → P"};
   const auto accesses = activity.tmem_accesses(crew.warps.front(), activity.whole_run());
   // What comes first after a wait is taken to begin when the wait ends.
@@ -76,7 +76,8 @@ void find_phases(const Activity& activity, Crew& crew) {
     const auto in = [&](const std::set<Extent>& extents) { return index_of(extents, access.first_column).has_value(); };
     if (!in(scores)) {
       const bool rescales = access.is_store || (i + 1 < accesses.size() && accesses[i + 1]->is_store);
-      begin_phase(access.issue.time, rescales ? Tag{"O", kO, "rescale O"} : Tag{"out", kO, "write output"});
+      begin_phase(access.issue.time,
+                  rescales ? Tag{"O", kRescale, "rescale O"} : Tag{"out", kWriteOutput, "write output"});
       stored += access.is_store ? access.columns : 0;
       if (stored < kTileSize) continue;
       stored = 0;

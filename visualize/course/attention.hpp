@@ -11,6 +11,11 @@ inline constexpr uint32_t kTracedKvTiles = 8;
 /// An iteration that neither the start nor the end of the loop disturbs.
 inline constexpr uint32_t kSteadyTile = 3;
 
+// What threads do to S and O, apart from what the tensor core does to them.
+inline constexpr Color kRowMax = kHighlight;
+inline constexpr Color kRescale{0x785EF0};
+inline constexpr Color kWriteOutput{0x7A5C2E};
+
 /// Names buffers, products and crews by what they do: an MMA with a K-major B is a QK, and so on.
 void name_as_attention(Activity& activity);
 

@@ -6,6 +6,11 @@ namespace b200sim::visualize {
 
 const std::vector<Chapter>& course() {
   static const std::vector<Chapter> chapters{
+      {"Part one: barriers, pairs and scales",
+       {{"lesson-mbarrier", mbarrier_over_time},
+        {"lesson-mbarrier-ring", mbarrier_ring},
+        {"lesson-cta-pair", cta_pair},
+        {"lesson-scale-factors", scale_factors}}},
       {"Before the kernels",
        {{"00-tiles-to-ctas", tiles_to_ctas},
         {"00-kv-loop", kv_loop},

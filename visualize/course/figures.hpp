@@ -23,6 +23,12 @@ Canvas tiled_matmul();
 Canvas logical_and_physical();
 Canvas iteration_dataflow();
 
+// lessons.cpp
+Canvas mbarrier_over_time();
+Canvas mbarrier_ring();
+Canvas cta_pair();
+Canvas scale_factors();
+
 // operands.cpp
 Canvas k_slices();
 Canvas global_and_shared_order();
@@ -69,7 +75,7 @@ Canvas strided_assignment();
 
 // fine_tuning.cpp
 Canvas max_chains();
-Figure sum_chains(Ladder& ladder);
+Canvas sum_chains();
 Figure phase_bitmask(Ladder& ladder);
 Canvas l2_sectors();
 

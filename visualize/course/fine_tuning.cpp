@@ -9,68 +9,65 @@
 namespace b200sim::visualize {
 namespace {
 
-constexpr double kChainLeft = 120;
-constexpr double kOperationWidth = 5.1;
+constexpr uint32_t kLatency = 4;
+constexpr uint32_t kShownValues = 8;
+constexpr uint32_t kShownClocks = kShownValues * kLatency;
 
-/// A run of dependent operations, a cell for each, starting after `delay` of them.
-Box draw_chain(Canvas& canvas, double y, uint32_t delay, uint32_t length, Color color, std::string_view name) {
-  const Box box{kChainLeft + delay * kOperationWidth, y, length * kOperationWidth, 20};
-  canvas.fill(box, color.medium());
-  grid(canvas, box, 1, length, {kPaper, 1});
-  canvas.text({kChainLeft - 10, box.center().y}, name, Font{13}.flush_right());
-  return box;
+/// One warp folds eight values into `chains` variables, `width` values an instruction. Returns the bottom.
+double draw_chains(Canvas& canvas, double top, std::string_view heading, const std::vector<std::string>& chains,
+                   uint32_t width, Color color) {
+  const Box title = canvas.text({0, top + 8}, heading, kHeading);
+  const auto row = [&](size_t index) { return Box{104, top + 26 + 30.0 * index, kWidth - 110, 24}; };
+  const Box slots = row(chains.size());
+  uint32_t end = 0;
+  for (uint32_t i = 0; i < kShownValues / width; ++i) {
+    const uint32_t clock = i / chains.size() * kLatency + i % chains.size();
+    const Box own = row(i % chains.size());
+    canvas.fill(own.columns(clock, kLatency, kShownClocks), color.pale());
+    canvas.fill(own.columns(clock, 1, kShownClocks), color.medium());
+    canvas.frame(own.columns(clock, kLatency, kShownClocks));
+    canvas.label(own.columns(clock + 1, kLatency - 1, kShownClocks),
+                 width == 1 ? fmt::format("x{}", i) : fmt::format("x{}, x{}", 2 * i, 2 * i + 1), kSmallCode);
+    canvas.fill(slots.columns(clock, 1, kShownClocks), color.medium());
+    end = clock + kLatency;
+  }
+  for (size_t i = 0; i < chains.size(); ++i) canvas.text(row(i).west().moved(-8, 0), chains[i], kCode.flush_right());
+  grid(canvas, slots, 1, kShownClocks);
+  canvas.text(slots.west().moved(-8, 0), "issue slots", kNote.flush_right());
+  canvas.text({title.right() + 14, top + 8}, fmt::format("{} values in {} clocks", kShownValues, end), kNote);
+  return slots.bottom();
 }
 
-void mark_depth(Canvas& canvas, const Box& last) {
-  canvas.text(last.east().moved(8, 0), fmt::format("{:.0f} deep", (last.right() - kChainLeft) / kOperationWidth),
-              kBody.bold());
+void draw_chain_key(Canvas& canvas, double top, Color color) {
+  const double bottom =
+      x_axis(canvas, {{104, top + 4, kWidth - 110, 0}, {0, kShownClocks}}, "clocks", {0, 4, 8, 12, 16, 20, 24, 28, 32});
+  legend(canvas, {104, bottom + 8}, {{color.medium(), "issued"}, {color.pale(), "its result is not ready yet"}}, 700);
 }
 
-void draw_depth_axis(Canvas& canvas) {
-  x_axis(canvas, {{kChainLeft, canvas.bottom() + 14, kTileSize * kOperationWidth, 0}, {0, kTileSize}},
-         "operations, each waiting for the one before it", {0, 32, 64, 96, 128});
-}
-
-constexpr const char* kChainFooter = "Counted as the source writes them; the compiler may pair or merge operations.";
+constexpr const char* kChainFooter =
+    "A schematic of one warp alone, with a latency of 4 clocks. The compiler may pair or merge operations.";
 
 }  // namespace
 
 Canvas max_chains() {
-  constexpr uint32_t kChains = 4;
-  Canvas canvas(
-      "Four short chains of maxima finish sooner than one long one",
-      fmt::format("A thread takes the maximum of {} scores. In one chain every step waits out the latency of the "
-                  "last; independent chains fill those gaps.",
-                  kTileSize),
-      kChainFooter);
-  canvas.text({0, 8}, "Stage 14", kHeading);
-  mark_depth(canvas, draw_chain(canvas, 26, 0, kTileSize, kS, "largest"));
-  canvas.text({0, 80}, "Stage 15", kHeading);
-  for (uint32_t i = 0; i < kChains; ++i)
-    draw_chain(canvas, 98 + 26.0 * i, 0, kTileSize / kChains, kS, fmt::format("largest[{}]", i));
-  mark_depth(canvas, draw_chain(canvas, 98 + 26.0 * kChains, kTileSize / kChains, 2, kInk, "joining them"));
-  draw_depth_axis(canvas);
+  Canvas canvas("Four chains of maxima fill the clocks that one chain leaves empty",
+                "A thread takes the maximum of its scores x0, x1… An instruction that needs the last one's result must "
+                "wait for it; one that updates another variable need not.",
+                kChainFooter);
+  const double middle = draw_chains(canvas, 0, "Stage 14", {"largest"}, 1, kS);
+  const double bottom =
+      draw_chains(canvas, middle + 20, "Stage 15", {"largest[0]", "largest[1]", "largest[2]", "largest[3]"}, 1, kS);
+  draw_chain_key(canvas, bottom, kS);
   return canvas;
 }
 
-Figure sum_chains(Ladder& ladder) {
-  const uint32_t reread = columns_loaded(softmax_accesses(ladder.stage(16), kSteadyTile)) - kTileSize;
-  const uint32_t cached = kTileSize - reread;
-  Canvas canvas(
-      "Two partial sums halve the longest chain of additions",
-      fmt::format("The row sum of P. The {} cached columns go into the two halves of one packed f32x2 add; the {} "
-                  "reread columns keep a scalar sum.",
-                  cached, reread),
-      kChainFooter);
-  canvas.text({0, 8}, "Stage 15", kHeading);
-  mark_depth(canvas, draw_chain(canvas, 26, 0, cached, kP, "cached"));
-  draw_chain(canvas, 52, 0, reread, kP, "reread");
-  canvas.text({0, 106}, "Stage 16", kHeading);
-  draw_chain(canvas, 124, 0, cached / 2, kP, "cached, even");
-  draw_chain(canvas, 150, 0, cached / 2, kP, "cached, odd");
-  mark_depth(canvas, draw_chain(canvas, 176, cached / 2, 1, kInk, "joining them"));
-  draw_chain(canvas, 202, 0, reread, kP, "reread");
-  draw_depth_axis(canvas);
+Canvas sum_chains() {
+  Canvas canvas("A packed add takes two values a link, and halves the chain",
+                "The row sum of the exponentials x0, x1… One add.f32x2 adds the even one to sums.x and the odd one to "
+                "sums.y. The two halves are joined once, at the end.",
+                kChainFooter);
+  const double middle = draw_chains(canvas, 0, "Stage 15", {"sum"}, 1, kP);
+  draw_chain_key(canvas, draw_chains(canvas, middle + 20, "Stage 16", {"sums.x, .y"}, 2, kP), kP);
   return canvas;
 }
 

@@ -270,7 +270,7 @@ Canvas pv_micro_steps() {
   const NamedTile p = k_major_tile("P", kP);
   const NamedTile v = v_tile();
   Canvas canvas(fmt::format("One MMA multiplies {} columns of P by {} rows of V", p.plan.k_per_step, v.plan.k_per_step),
-                "V's rows are contiguous, but the sum runs down its columns. MN-major tells the tensor core so, and V "
+                "V is stored row by row, but the sum runs down its columns. MN-major tells the tensor core so, and V "
                 "needs no transposing.",
                 kFromLayoutModel);
   draw_product(canvas, {p, kLeftOperand}, v, "O", kO, {step_caption(p), step_caption(v), kAccumulatorCaption});

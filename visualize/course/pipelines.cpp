@@ -238,15 +238,15 @@ Figure early_pv_parts(Ladder& ladder) {
   Canvas canvas(
       fmt::format("PV is a sum, so its MMAs can go in any order: {} early, {} late", steps - late, late),
       "P is made from the high columns down. The MMAs for those columns, and for the matching rows of V, need "
-      "not wait for the rest. The numbers are the order of issue.",
+      "not wait for the rest. The numbers are the steps: 2 to 7 are issued first.",
       trace_footer(activity.launch, false));
   const Box p{40, 36, 256, 256};
   const Box v = p.moved(330, 0);
   for (uint32_t i = 0; i < steps; ++i) {
     const uint32_t step = step_of(*pv.mmas[i]);
     const double strength = step < late ? 0.14 : 0.62;
-    block(canvas, p.columns(step, 1, steps), kP.tint(strength), fmt::format("{}", i + 1), kBody.bold());
-    block(canvas, v.rows(step, 1, steps), kV.tint(strength), fmt::format("{}", i + 1), kBody.bold());
+    block(canvas, p.columns(step, 1, steps), kP.tint(strength), fmt::format("{}", step), kBody.bold());
+    block(canvas, v.rows(step, 1, steps), kV.tint(strength), fmt::format("{}", step), kBody.bold());
   }
   const uint32_t late_k = late * kTileSize / steps;
   brace(canvas, p.columns(0, late, steps), Side::top, "late");

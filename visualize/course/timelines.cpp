@@ -14,6 +14,14 @@ namespace {
 
 constexpr uint32_t kShownIterations = 2;
 
+/// Why a figure's pace is better than the benchmark's.
+std::string steady_footer() {
+  return fmt::format(
+      "Estimates, not measurements: the middle of one simulated work item of {} K/V tiles, all in L2. A whole launch "
+      "also starts and ends items and waits for HBM, and so is slower.",
+      kTracedKvTiles);
+}
+
 std::string pace(const Activity& activity) {
   const Range window = iterations(activity, kSteadyTile, kShownIterations);
   const double clocks_per_pair = window.length() / kShownIterations / q_tile_count(activity);
@@ -21,10 +29,10 @@ std::string pace(const Activity& activity) {
                      clocks_per_pair, 100 * least_tensor_clocks(activity) / clocks_per_pair);
 }
 
-Canvas steady_state(const Activity& activity, std::string title, std::string_view lesson, bool with_arrows) {
-  Canvas canvas(std::move(title), fmt::format("{} Estimated: {}.", lesson, pace(activity)),
-                trace_footer(activity.launch, true));
-  draw_timeline(canvas, 0, activity, iterations(activity, kSteadyTile, kShownIterations), with_arrows);
+Canvas steady_state(const Activity& activity, std::string title, std::string_view lesson, bool with_arrows,
+                    uint32_t shown = kShownIterations) {
+  Canvas canvas(std::move(title), fmt::format("{} Estimated: {}.", lesson, pace(activity)), steady_footer());
+  draw_timeline(canvas, 0, activity, iterations(activity, kSteadyTile, shown), with_arrows);
   return canvas;
 }
 
@@ -34,8 +42,7 @@ using NamedActivity = std::pair<std::string, const Activity*>;
 /// left out.
 Canvas comparison(const std::vector<NamedActivity>& runs, double shown_iterations, std::string title,
                   std::string subtitle) {
-  Canvas canvas(std::move(title), std::move(subtitle),
-                "From traces of the kernels on the simulator. Times are its model's estimates, not measurements.");
+  Canvas canvas(std::move(title), std::move(subtitle), steady_footer());
   const double length = iterations(*runs.front().second, kSteadyTile, 1).length() * shown_iterations;
   double top = 0;
   LaneFrame frame;
@@ -56,9 +63,11 @@ Canvas comparison(const std::vector<NamedActivity>& runs, double shown_iteration
   legend(canvas, {kLaneNameWidth, bottom + 10},
          {{kK.medium(), "K"},
           {kV.medium(), "V"},
-          {kS.medium(), "making or reading S"},
-          {kP.medium(), "making P"},
-          {kO.medium(), "adding to or rescaling O"},
+          {kS.medium(), "QK"},
+          {kO.medium(), "PV"},
+          {kRowMax.medium(), "row max"},
+          {kRescale.medium(), "rescale O"},
+          {kP.medium(), "exp → P"},
           {kGrey, "waiting", LegendEntry::Mark::line}},
          kWidth - kLaneNameWidth);
   return canvas;
@@ -81,7 +90,7 @@ Canvas stage_timeline(Ladder& ladder, int stage) {
 
 Figure baseline_timeline(Ladder& ladder) {
   return steady_state(ladder.stage(1), "In the baseline, only one thing happens at a time",
-                      "Two iterations: load, QK, softmax, PV, each waiting for the one before.", false);
+                      "One iteration: load, QK, softmax, PV, each waiting for the one before.", false, 1);
 }
 
 Figure swizzle_timeline(Ladder& ladder) {
@@ -107,7 +116,8 @@ Figure load_pipeline_timeline(Ladder& ladder) {
 Figure compute_pipeline_timeline(Ladder& ladder) {
   return before_and_after(
       ladder, 7, 2, "One Q tile's next softmax no longer waits for the other's PV",
-      "With QK right behind its own PV, a softmax waits for two products instead of three, and the tiles take turns.");
+      "With QK right behind its own PV, a softmax waits for two products instead of three. The softmaxes are "
+      "so long that they still overlap, with the tensor core idle.");
 }
 
 Figure correction_overlap(Ladder& ladder) {
@@ -122,7 +132,7 @@ Figure early_pv_timeline(Ladder& ladder) {
 
 Figure final_timeline(Ladder& ladder) {
   return comparison({{"Stage 4", &ladder.stage(4)}, {"Stage 18", &ladder.stage(kStages)}}, 1,
-                    "The same attention, overlapped: loads and softmax hide behind the tensor core",
+                    "The same attention, one step at a time and overlapped",
                     "The steady K/V loop on one SM of a simulated B200, at one time scale. Above, each step waits for "
                     "the last. Below, two Q "
                     "tiles take turns.");
@@ -133,7 +143,7 @@ Figure item_overlap(Ladder& ladder) {
   Canvas canvas(
       "The next item's Q and K arrive before this item's output is written",
       "Where two work items meet in a persistent CTA. No barrier joins all the warps: each buffer is refilled "
-      "as soon as its own last reader is done.",
+      "as soon as its own last reader is done. The tensor core still idles while the output is written.",
       trace_footer(activity.launch, true));
   const Range last = iterations(activity, kTracedKvTiles - 1, 1);
   const Product& next = activity.products.at(2 * q_tile_count(activity) * kTracedKvTiles + q_tile_count(activity) + 2);

@@ -54,6 +54,9 @@ std::string text_element(Point anchor, std::string_view line, const Font& font) 
                             : fmt::format(R"(<text x="{}" y="{}")", pixels(anchor.x), pixels(anchor.y + to_baseline));
   if (font.size != kSmall.size) element += fmt::format(R"( font-size="{}")", pixels(font.size));
   if (font.color != kInk) element += fmt::format(R"( fill="{}")", css(font.color));
+  // A reader without Arial or its like gets a wider font, in which a long line would run out of its box.
+  if (const double width = text_width(line, font); width > 60)
+    element += fmt::format(R"( textLength="{:.0f}" lengthAdjust="spacingAndGlyphs")", width);
   std::string classes;
   if (font.align != Align::left) classes += font.align == Align::center ? " c" : " r";
   if (font.is_bold) classes += " b";

@@ -86,7 +86,7 @@ std::vector<Family> find_families(const Activity& activity) {
     family.counts_bytes |= arrival.expected_bytes > 0;
     if (arrival.by != trace::Arrival::By::thread) {
       family.engines.insert(arrival.by);
-    } else if (arrival.expected_bytes == 0) {  // announcing bytes is part of issuing the copy
+    } else {
       family.arriving_warps.insert(arrival.issue.warp);
     }
   }
@@ -213,7 +213,8 @@ Canvas BarrierGraph::figure(std::string title) const {
   std::string subtitle =
       nodes_.empty()
           ? "This kernel uses no barrier."
-          : "An arrow into a barrier is an arrival, and one out of it a wait. [n] is an array of n barriers.";
+          : "An arrow into a barrier is an arrival, or from TMA its bytes. An arrow out of it is a wait. [n] is an "
+            "array of n barriers.";
   if (has_unnamed_barriers_) subtitle += " @ marks a shared address; a source line is that of the wait.";
   for (const std::string& name : meetings_) subtitle += fmt::format(" All warps also meet at {}.", name);
   Canvas canvas(std::move(title), subtitle, footer_ + " Laid out by Graphviz.", width);

@@ -27,6 +27,28 @@ void append(Lane& lane, const Span& span, double slack) {
   lane.spans.push_back(span);
 }
 
+/// "T0 {64, 128}": the tensor, and the coordinates of the first box. A fill that has its own name keeps it.
+std::string fill_label(const trace::Launch& launch, const Fill& fill) {
+  const trace::Copy& copy = *fill.copies.front();
+  if (!copy.tensor || fill.tag.name != fmt::format("T{}", *copy.tensor)) return fill.tag.label();
+  std::string corner;
+  for (size_t i = 0; i < std::min<size_t>(launch.tensors[*copy.tensor].rank, copy.coordinates.size()); ++i)
+    corner += fmt::format("{}{}", i == 0 ? "" : ",", copy.coordinates[i]);
+  return fmt::format("{0} {{{1}}}\t{0}", fill.tag.name, corner);
+}
+
+/// "T0 is operand A. T1 is operand B. "
+std::string operand_roles(const Activity& activity) {
+  std::set<std::string> sentences;
+  for (const Product& product : activity.products) {
+    if (product.a.fill) sentences.insert(product.a.tag.name + " is operand A. ");
+    if (product.b.fill) sentences.insert(product.b.tag.name + " is operand B. ");
+  }
+  std::string text;
+  for (const std::string& sentence : sentences) text += sentence;
+  return text;
+}
+
 }  // namespace
 
 std::string trace_footer(const trace::Launch& launch, bool shows_times) {
@@ -38,7 +60,8 @@ std::string trace_footer(const trace::Launch& launch, bool shows_times) {
 Lane tma_lane(const Activity& activity) {
   Lane lane{"TMA"};
   for (const Fill& fill : activity.fills) {
-    if (!fill.copies.empty()) lane.spans.push_back({fill.written, fill.tag.color.medium(), fill.tag.label()});
+    if (!fill.copies.empty())
+      lane.spans.push_back({fill.written, fill.tag.color.medium(), fill_label(activity.launch, fill)});
   }
   for (const trace::Copy& copy : activity.launch.copies) {
     if (copy.direction != trace::Copy::Direction::store || copy.shared_cta != activity.cta) continue;
@@ -171,15 +194,42 @@ double draw_timeline(Canvas& canvas, double top, const Activity& activity, Range
   return legend(canvas, {0, x_axis(canvas, frame.plot, kTimeAxis) + 10}, key);
 }
 
+Range steady_window(const Activity& activity) {
+  constexpr size_t kShown = 6;
+  std::vector<double> beats;  // what recurs once a turn: a product, else a copy, else the first warp's wait
+  for (const Product& product : activity.products) beats.push_back(product.time.low);
+  for (size_t i = 0; activity.products.empty() && i < activity.fills.size(); ++i)
+    beats.push_back(activity.fills[i].written.low);
+  const bool by_waits = beats.empty();
+  for (const trace::Wait& wait : activity.launch.waits) {
+    if (by_waits && wait.begin.cta == activity.cta && wait.begin.warp == 0) beats.push_back(1.0 * wait.end);
+  }
+  std::ranges::sort(beats);
+  if (beats.size() <= 2 * kShown) return activity.whole_run();
+
+  // The window of median length holds neither the first loads nor an epilogue.
+  std::vector<Range> windows;
+  for (size_t i = 1; i + kShown < beats.size(); ++i) windows.push_back({beats[i], beats[i + kShown]});
+  std::ranges::stable_sort(windows, {}, &Range::length);
+  const Range median = windows[windows.size() / 2];
+  return median.length() > 0 ? median : activity.whole_run();
+}
+
 Canvas timeline_figure(const Activity& activity, Range window) {
   constexpr size_t kMostArrows = 40;
+  const Lane tensor = tensor_lane(activity);
+  const Range whole = activity.whole_run();
+  const std::string context = window.length() >= whole.length()
+                                  ? ""
+                                  : fmt::format("Part of a run of {:.0f} clocks, over which it is busy for {:.0f}%. ",
+                                                whole.high, busy_percent(tensor, whole));
   Canvas canvas(
       fmt::format("Timeline: the tensor core is busy for an estimated {:.0f}% of these clocks",
-                  busy_percent(tensor_lane(activity), window)),
-      fmt::format(
-          "CTA {} of the cluster. Warps that run the same code share a lane, which shows the first of them. "
-          "T0, T1… are tensors, D0, D1… accumulators, and @ marks a barrier's shared address. --from and --to zoom in.",
-          activity.cta),
+                  busy_percent(tensor, window)),
+      fmt::format("{}CTA {} of the cluster. Warps that run the same code share a lane, which shows the first of them. "
+                  "T0, T1… are tensors, with a copy's coordinates where they fit. {}D0, D1… are accumulators, and @ "
+                  "marks a barrier's shared address. --from and --to choose other clocks.",
+                  context, activity.cta, operand_roles(activity)),
       trace_footer(activity.launch, true));
   draw_timeline(canvas, 0, activity, window, wake_ups(activity, window).size() <= kMostArrows);
   return canvas;

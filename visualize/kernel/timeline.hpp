@@ -30,6 +30,9 @@ std::vector<LegendEntry> timeline_key(const Activity& activity, Range window);
 /// The lanes, their axis and a legend. Returns the bottom.
 double draw_timeline(Canvas& canvas, double top, const Activity& activity, Range window, bool with_arrows);
 
+/// A few turns of the kernel's main loop at its usual pace, or the whole run if that is short enough to read.
+Range steady_window(const Activity& activity);
+
 Canvas timeline_figure(const Activity& activity, Range window);
 
 }  // namespace b200sim::visualize

@@ -45,7 +45,10 @@ void draw_atoms_in_memory(Canvas& canvas, const TileView& view, const Region& re
   const auto gaps = std::ranges::count_if(atoms, [&](const auto& atom) {
     return atom.first != t.tile.start && !atoms.contains(atom.first - t.plan.atom_bytes);
   });
-  Box box{0, top + 92, std::min(200.0, (kWidth - gaps * kGap) / atoms.size()), 34};
+  // Where an MMA reads only part of an atom, the atom is drawn row under row, with a cell for each chunk.
+  const bool shows_chunks = piece_cols < t.plan.atom_cols;
+  const uint32_t row_chunks = t.plan.atom_bytes / t.plan.atom_rows / layout::kChunkBytes;
+  Box box{0, top + 92, std::min(200.0, (kWidth - gaps * kGap) / atoms.size()), shows_chunks ? 80.0 : 34.0};
   std::map<uint32_t, Point> anchors;
   for (const auto& [address, first] : atoms) {
     if (address != t.tile.start && !atoms.contains(address - t.plan.atom_bytes)) {
@@ -55,17 +58,17 @@ void draw_atoms_in_memory(Canvas& canvas, const TileView& view, const Region& re
     canvas.fill(box, t.color.pale());
     const uint32_t col = first.col + read.col % t.plan.atom_cols;
     if (read.contains({first.row, col})) {
-      const uint32_t pieces = t.plan.atom_cols / piece_cols == 1 ? 1 : t.plan.atom_rows;
-      const uint32_t bytes = pieces == 1 ? t.plan.atom_bytes : layout::kChunkBytes;
-      for (uint32_t row = 0; row < pieces; ++row) {
-        for (uint32_t c = 0; c < piece_cols; c += bytes / t.tile.element_bytes) {
-          canvas.fill(box.columns(t.address(first.row + row, col + c) - address, bytes, t.plan.atom_bytes),
-                      t.color.medium());
-        }
+      const auto cell = [&](uint32_t row, uint32_t column) {
+        const uint32_t chunk = (t.address(first.row + row, column) - address) / layout::kChunkBytes;
+        return shows_chunks ? box.cell(chunk / row_chunks, chunk % row_chunks, t.plan.atom_rows, row_chunks) : box;
+      };
+      for (uint32_t row = 0; row < (shows_chunks ? t.plan.atom_rows : 1); ++row) {
+        for (uint32_t c = 0; c < (shows_chunks ? piece_cols : 1); c += layout::kChunkBytes / t.tile.element_bytes)
+          canvas.fill(cell(row, col + c), t.color.medium());
       }
-      const uint32_t entry = t.address(first.row, col);
-      anchors[entry] = box.columns(entry - address, 0, t.plan.atom_bytes).north();
+      anchors[t.address(first.row, col)] = {cell(0, col).x, box.y};
     }
+    if (shows_chunks) grid(canvas, box, t.plan.atom_rows, row_chunks, {kPaper, 0.6});
     canvas.frame(box, kPen);
     canvas.text({box.x + 1, box.bottom() + 11}, fmt::format("{}", address), Font{11, kMuted}.mono());
     box.x += box.w;
@@ -80,6 +83,12 @@ void draw_atoms_in_memory(Canvas& canvas, const TileView& view, const Region& re
   }
   start_dot(canvas, start);
   canvas.text({0, top + 8}, "The same atoms, in the order of their addresses", kHeading);
+  if (shows_chunks) {
+    canvas.text(
+        {0, box.bottom() + 34},
+        "Each atom is drawn as stored, a cell for each 16 bytes. The swizzle scatters the MMA's part of each row.",
+        kNote);
+  }
 }
 
 }  // namespace
