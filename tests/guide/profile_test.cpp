@@ -1,0 +1,117 @@
+// Holds the chapters' profiles, and what their prose says of them, to the timing model.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+
+#include "tests/guide/chapter_text.hpp"
+#include "tests/kernels/support/run_b200attn.hpp"
+#include "tests/support/paths.hpp"
+
+namespace b200sim::test {
+namespace {
+
+using Json = nlohmann::json;
+
+class Profiles {
+ public:
+  explicit Profiles(const std::string& arguments) {
+    const AttentionRun run = simulate_b200attn("--timing --no-check", "bench --seq 4096 " + arguments);
+    EXPECT_EQ(run.process.status, 0) << run.process.err;
+    // Each stage is verified at a small shape first, so its last launch is the benchmark.
+    for (const Json& launch : run.simulation["launches"])
+      timings_[std::stoi(launch["kernel"].get<std::string>().substr(std::string("stage").size()))] = launch["timing"];
+  }
+
+  double busy(int stage, const char* unit) const { return 100 * timings_.at(stage)["utilisation"][unit].get<double>(); }
+  double speedup(int from, int to) const { return seconds(from) / seconds(to); }
+
+  /// In percent, of the role that `warp` has. A negative warp counts from the end: -1 is MMA, and -2 load.
+  double waits(int stage, int warp, const std::string& what) const {
+    const Json& roles = timings_.at(stage)["roles"];
+    if (warp < 0) warp += roles.back()["warps"].back().get<int>() + 1;
+    const auto role = std::ranges::find_if(roles, [&](const Json& each) { return each["warps"].back() >= warp; });
+    return waits_of(*role)[what];
+  }
+
+  std::string table(int stage) const {
+    std::string text = " Share of the time |\n|---|---|\n| Busy |";
+    for (const char* unit : {"tensor", "issue", "mufu", "fma", "tma"})
+      text += fmt::format(" `{}` {:.0f}%,", unit, busy(stage, unit));
+    text.pop_back();
+    for (const Json& role : timings_.at(stage)["roles"]) {
+      std::multimap<double, std::string, std::greater<>> longest;
+      for (const auto& [what, percent] : waits_of(role)) longest.emplace(percent, what);
+      text += fmt::format(" |\n| {} for |", subject(stage, role["warps"].front(), role["warps"].back()));
+      for (const auto& [percent, what] : longest) {
+        if (percent >= 3)
+          text += fmt::format(" {0}{1}{0} {2:.0f}%,", what.starts_with("the ") ? "" : "`", what, percent);
+      }
+      text.pop_back();
+    }
+    return text + " |";
+  }
+
+ private:
+  double seconds(int stage) const { return timings_.at(stage)["estimated_seconds"]; }
+
+  /// The elements of an array of barriers count as one, and so do waits at several lines.
+  static std::map<std::string, double> waits_of(const Json& role) {
+    std::map<std::string, double> percents;
+    for (const Json& wait : role["waits"]) {
+      const std::string what = wait["for"];
+      percents[what.substr(0, what.find('['))] += 100 * wait["share"].get<double>();
+    }
+    return percents;
+  }
+
+  std::string subject(int stage, int first, int last) const {
+    if (stage < 4)
+      return first == last ? fmt::format("Warp {} waits", first) : fmt::format("Warps {} to {} wait", first, last);
+    if (first != last) return first == 0 ? "The softmax warps wait" : "The correction warps wait";
+    return last == timings_.at(stage)["roles"].back()["warps"].back() ? "The MMA warp waits" : "The load warp waits";
+  }
+
+  std::map<int, Json> timings_;
+};
+
+TEST(Chapters, AgreeWithTheProfiler) {
+  const Profiles p("--kernel 1-14,18");
+  for (const std::string& chapter : stage_chapters()) {
+    for (const std::string& stage : between(read_file(chapter_path(chapter)), "\n\n| Stage ", ",")) {
+      expect_table(chapter, fmt::format("| Stage {}, estimated |", stage), p.table(std::stoi(stage)));
+    }
+  }
+
+  constexpr int kMma = -1;
+  constexpr int kLoad = -2;
+  expect_claim("01-baseline", "spend two thirds of their time waiting for `s_ready`", p.waits(1, 1, "s_ready"), 60, 73);
+  expect_claim("03-swizzle", "four times as busy as the tensor core", p.busy(2, "tma") / p.busy(2, "tensor"), 3.5, 4.5);
+  expect_claim("03-swizzle", "takes about half as long", p.speedup(2, 3), 1.7, 2.2);
+  expect_claim("04-warp-specialization", "Next to nothing", p.speedup(3, 4), 0.97, 1.05);
+  expect_claim("05-two-q-tiles", "about half of the time for P", p.waits(4, kMma, "p_ready"), 44, 56);
+  expect_claim("05-two-q-tiles", "about a quarter longer", 2 / p.speedup(4, 5), 1.18, 1.32);
+  expect_claim("06-load-pipeline", "a third of the time for `kv_ready`", p.waits(5, kMma, "kv_ready"), 28, 39);
+  expect_claim("06-load-pipeline", "three quarters of the time for `kv_free`", p.waits(5, kLoad, "kv_free"), 70, 82);
+  expect_claim("07-compute-pipeline", "`kv_ready` has gone", p.waits(6, kMma, "kv_ready"), 0, 3);
+  expect_claim("07-compute-pipeline", "two thirds of the time for P", p.waits(6, kMma, "p_ready"), 60, 72);
+  expect_claim("07-compute-pipeline", "a third of *their* time for S", p.waits(6, 0, "s_ready"), 28, 39);
+  expect_claim("08-hardware-exp2", "The busiest unit is `issue`", p.busy(7, "issue") - p.busy(7, "mufu"), 2, 100);
+  expect_claim("09-software-exp2", "are equally busy", p.busy(8, "mufu") - p.busy(8, "tensor"), -2, 2);
+  expect_claim("09-software-exp2", "idle four fifths of the time", p.busy(8, "fma"), 15, 25);
+  expect_claim("10-register-caching", "still idle half of the time", p.busy(9, "tensor"), 45, 55);
+  expect_claim("11-skip-rescale", "half of the time for `p_ready`", p.waits(10, kMma, "p_ready"), 45, 57);
+  expect_claim("12-split-correction", "The model sees no gain", p.speedup(11, 12), 0.97, 1.01);
+  expect_claim("13-early-pv", "The whole benchmark gains far less", p.speedup(12, 13), 0.99, 1.03);
+  expect_claim("14-persistent", "a tenth of its life", p.waits(13, kLoad, "bar 0"), 8, 13);
+  expect_claim("15-last-steps", "busy for about 70% of the time", p.busy(14, "tensor"), 66, 74);
+  expect_claim("15-last-steps", "the model gives about 70%", p.busy(18, "tensor"), 66, 74);
+  expect_claim("15-last-steps", "`kv_ready`, which has come back", p.waits(18, kMma, "kv_ready"), 10, 100);
+
+  const Profiles in_l2("--kernel 12,13 --batch 1 --heads 8");
+  expect_claim("13-early-pv", "most of the gain comes back", in_l2.speedup(12, 13), 1.055, 1.15);
+}
+
+}  // namespace
+}  // namespace b200sim::test
