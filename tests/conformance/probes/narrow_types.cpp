@@ -260,7 +260,7 @@ Probe narrow_load_probe(const std::string& name, uint32_t data_type, uint32_t bi
   const uint32_t row_bytes = 16 * bits_in_shared;
   const uint32_t kept_words = bits * 4 / bits_in_shared;  // of the four in a chunk
   const std::string bytes = std::to_string(kRows * row_bytes);
-  const std::string body = init_barrier() +
+  const std::string body = init_barrier() + "bar.sync 0;\n" +
                            fmt::format(R"(
     @%first mbarrier.arrive.expect_tx.shared::cta.b64 _, [%barrier], {};
     @%first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%smem], [%map, {{128, 2}}], [%barrier];
