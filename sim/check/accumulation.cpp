@@ -18,7 +18,7 @@ class AccumulationCheck final : public machine::Observer {
 
   void on_mma_issue(const machine::Mma& mma) override {
     if (mma.a.home == machine::MmaOperand::Home::tmem)
-      note_read(mma.first_cta, mma.a.tmem.column, machine::kMmaKBytes / 4);
+      note_read(mma.first_cta, mma.a.tmem.column, mma.a.tmem_columns());
     const auto last = std::ranges::find_if(
         unread_, [&](const machine::Mma& other) { return other.first_cta == mma.first_cta && other.d == mma.d; });
     if (last == unread_.end()) {

@@ -1,7 +1,7 @@
 #include "sim/check/checker.hpp"
 
 #include "sim/check/accumulation.hpp"
-#include "sim/check/layout/layout_check.hpp"
+#include "sim/check/operands/layout_check.hpp"
 #include "sim/check/suspects.hpp"
 #include "sim/check/sync_check.hpp"
 #include "sim/check/wgmma_registers.hpp"
@@ -18,7 +18,7 @@ class Checker final : public machine::Tool {
     observers.push_back(make_suspect_check());  // first, since a cause must come before what it explains
     if (auto sync = make_sync_check(launch, options_)) observers.push_back(std::move(sync));
     if (auto registers = make_wgmma_register_check(launch)) observers.push_back(std::move(registers));
-    observers.push_back(make_layout_check(launch));
+    if (auto layouts = make_layout_check(launch)) observers.push_back(std::move(layouts));
     if (auto sums = make_accumulation_check(launch)) observers.push_back(std::move(sums));
     return observers;
   }

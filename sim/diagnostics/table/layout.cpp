@@ -28,7 +28,7 @@ std::vector<CodeInfo> layout_rows() {
        .name = "wrong-strides",
        .is = kMisread | kWrongStride,
        .repeats = same_message,
-       .summary = "Both of a descriptor's strides are wrong",
+       .summary = "Both of a descriptor's strides are wrong, or no one change would make the operand a matrix",
        .explanation = "Neither LBO nor SBO leads to the next atom of the tile. Often both were given in bytes where "
                       "the fields count 16-byte units, or the reverse.",
        .example = "bits |= uint64_t(lbo_bytes) << 16 | uint64_t(sbo_bytes) << 32;  // not shifted right by 4",
@@ -102,17 +102,19 @@ std::vector<CodeInfo> layout_rows() {
        .is = kMisread,
        .repeats = same_message,
        .summary = "An operand repeats a K, or a pipeline stage, and the next is never read",
-       .explanation = "One descriptor stays where it was while the other moves on, so part of a tile is used twice and "
-                      "part never.",
+       .explanation =
+           "One descriptor stays where it was while the other moves on, so part of a tile is used twice and "
+           "part never. It is a warning if threads stored the operand, or if another accumulator reads that part.",
        .example = "for (int k = 0; k < 4; ++k) tcgen05_mma(d, a + 32 * k, b);",
        .fix = "Advance it"},
       {.code = Code::skipped_step,
        .name = "skipped-step",
-       .is = kMisread,
+       .level = warning,
+       .follows = kMisread,
        .repeats = same_message,
        .summary = "An operand passes over a K that nothing ever reads",
        .explanation =
-           "Part of a tile is loaded and then left out of the sum. It is a warning if both operands skip alike.",
+           "Part of a tile is loaded and then left out of the sum. A block-sparse kernel may do that on purpose.",
        .example = "for (int k = 0; k < 4; k += 2) tcgen05_mma(d, a + 32 * k, b + 32 * k);",
        .fix = "Take a smaller step, or more of them"},
       {.code = Code::overlapping_steps,
@@ -138,9 +140,10 @@ std::vector<CodeInfo> layout_rows() {
        .name = "misaligned-tile",
        .level = warning,
        .repeats = same_message,
-       .summary = "A swizzled tile is off its pattern's boundary",
+       .summary = "A swizzled tile is off its pattern's boundary, and threads seem to swizzle it by row number",
        .explanation = "TMA and the MMA both swizzle by absolute address, so between them the product still comes out "
-                      "right. Threads that read or write the tile by row number get the wrong columns.",
+                      "right, and only `--strict` reports it. Threads that read or write the tile by row number get "
+                      "the wrong columns.",
        .example = "__shared__ alignas(128) bf16 tile[128 * 64];  // swizzle 128B",
        .fix = "Align the tile to 1024 bytes for the 128B swizzle, 512 for 64B and 256 for 32B"},
       {.code = Code::type_mismatch,

@@ -17,13 +17,6 @@ const Tile kP{Major::k, Swizzle::none, 128, 128, 2, AtomOrder::down, 33792};
 using Order = std::vector<uint32_t>;
 const Order kInOrder = {0, 1, 2, 3, 4, 5, 6, 7};
 
-Tile part_of(Tile tile, uint32_t rows, uint32_t cols, uint32_t offset = 0) {
-  tile.rows = rows;
-  tile.cols = cols;
-  tile.start += offset;
-  return tile;
-}
-
 std::string scores(Rig& rig, const Order& a = kInOrder, const Order& b = kInOrder,
                    const layout::TileValues& values = {}) {
   for (size_t index = 0; index < a.size(); ++index) rig.mma(step_of(kQ, a[index]), step_of(kK, b[index], values));
@@ -231,7 +224,7 @@ TEST(Alignment, ACopiedTileOffItsPatternIsReadRightOnlyWithoutABaseOffset) {
     MmaOperand b = step_of(tile, 0);
     b.descriptor.base_offset = base_offset;
     rig.mma(step_of(kQ, 0), b);
-    EXPECT_EQ(rig.codes(), base_offset == 0 ? "misaligned-tile?" : "misaligned-tile? base-offset");
+    EXPECT_EQ(rig.codes(), base_offset == 0 ? "(misaligned-tile)" : "(misaligned-tile) base-offset");
   }
 }
 
@@ -278,7 +271,7 @@ TEST(Stored, InTensorMemory) {
   EXPECT_EQ(output_from([](uint32_t step) { return in_tmem(16 * step); }), "accumulator-as-operand");
   EXPECT_EQ(output_from([](uint32_t step) { return in_tmem(8 * step + 1); }), "accumulator-as-operand");
   EXPECT_EQ(output_from([](uint32_t step) { return in_tmem(4 * step); }), "wrong-step");
-  EXPECT_EQ(output_from([](uint32_t) { return in_tmem(0); }), "stale-step");
+  EXPECT_EQ(output_from([](uint32_t) { return in_tmem(0); }), "stale-step?");
 }
 
 /// Two tiles of P share one V, and take its first two steps last. Only the first tile's last step is ever wrong.
@@ -292,11 +285,11 @@ std::string two_outputs(uint32_t last_column, uint32_t last_step) {
   return rig.codes();
 }
 
-TEST(StepOrder, AnotherAccumulatorsReadsExcuseNoRepeat) {
+TEST(StepOrder, ARepeatIsSuspectThoughAnotherAccumulatorReadsTheRest) {
   EXPECT_EQ(two_outputs(8, 1), "");
-  EXPECT_EQ(two_outputs(8, 0), "stale-step");
-  EXPECT_EQ(two_outputs(8, 2), "stale-step");
-  EXPECT_EQ(two_outputs(16, 1), "stale-step");
+  EXPECT_EQ(two_outputs(8, 0), "stale-step?");
+  EXPECT_EQ(two_outputs(8, 2), "stale-step?");
+  EXPECT_EQ(two_outputs(16, 1), "stale-step?");
 }
 
 TEST(Stored, InSharedMemory) {
@@ -310,11 +303,11 @@ TEST(Stored, InSharedMemory) {
   EXPECT_EQ(with({.sbo = 256}), "wrong-sbo");
   EXPECT_EQ(with({.lbo = 1024}), "wrong-lbo");
   EXPECT_EQ(with({.lbo = 4096}), "wrong-lbo");
-  EXPECT_EQ(with({.step = 2048}), "wrong-step");
+  EXPECT_EQ(with({.step = 2048}), "wrong-step?");
   EXPECT_EQ(with({.step = 8192}), "wrong-step");
-  EXPECT_EQ(with({.step = 0}), "stale-step");
+  EXPECT_EQ(with({.step = 0}), "stale-step?");
   EXPECT_EQ(with({.swizzle = Swizzle::b128}), "swizzle-mismatch");
-  EXPECT_EQ(output_from([](uint32_t step) { return step_of(part_of(kP, 128, 128, 32), step); }), "wrong-start");
+  EXPECT_EQ(output_from([](uint32_t step) { return step_of(part_of(kP, 128, 128, 32), step); }), "wrong-start?");
 }
 
 TEST(Stored, ATileMayBeSquaredOrAddedToItsTranspose) {
@@ -334,15 +327,6 @@ TEST(Stored, OneSmallTileOfOnesMayServeEveryStep) {
   rig.store_tmem(0, 64);
   for (const uint32_t step : kInOrder) rig.mma(in_tmem(8 * step), step_of(ones, 0));
   EXPECT_EQ(rig.codes(), "");
-}
-
-TEST(Stored, ASwizzledTileOffItsPatternIsSuspect) {
-  Rig rig;
-  const Tile p = part_of(kK, 128, 64, 256);
-  rig.load(kV, {});
-  rig.store(p.start, p.bytes());
-  rig.mma(step_of(p, 0), step_of(kV, 0));
-  EXPECT_EQ(rig.codes(), "misaligned-tile?");
 }
 
 TEST(Facts, PutTheWantedElementsBesideTheFetched) {

@@ -2,10 +2,13 @@
 
 #include <utility>
 
+#include "sim/machine/footprint.hpp"
+
 namespace b200sim::check::test {
 
 Rig::Rig(uint32_t ctas) {
   kernel_.instructions.push_back({.opcode = "tcgen05.mma"});
+  kernel_.op_classes.set(static_cast<size_t>(machine::OpClass::tcgen05_mma));
   op_ = {.dst = &accumulator_register_, .dst_count = 1, .instruction = kernel_.instructions.data()};
   launch_ = {.kernel = &kernel_, .requested_cluster = machine::Dim3{ctas}, .dynamic_shared_bytes = 200 * 1024};
   check_ = make_layout_check(launch_);
@@ -34,15 +37,33 @@ void Rig::load_box(const layout::TensorMap& map, std::array<int32_t, 5> coordina
                          .barrier = 8 * barrier});
 }
 
-void Rig::store(uint32_t start, uint32_t bytes) {
+void Rig::load_bytes(uint32_t start, uint32_t bytes) {
+  check_->on_copy_issue({.site = site(), .shared = start, .row_bytes = bytes, .row_pitch = bytes, .barrier = 0});
+}
+
+void Rig::access(machine::MemoryAccess::Kind kind, uint32_t start, uint32_t bytes) {
   machine::PerLane<uint64_t> addresses{};
   for (addresses[0] = start; addresses[0] < start + bytes; addresses[0] += 16) {
-    check_->on_access({.site = site(),
-                       .space = ptx::Space::shared,
-                       .kind = machine::MemoryAccess::Kind::write,
-                       .bytes = 16,
-                       .addresses = &addresses});
+    check_->on_access(
+        {.site = site(), .space = ptx::Space::shared, .kind = kind, .bytes = 16, .addresses = &addresses});
   }
+}
+
+void Rig::access(machine::MemoryAccess::Kind kind, const machine::PerLane<uint64_t>& addresses) {
+  check_->on_access({.site = {.lanes = machine::kAllLanes, .op = &op_},
+                     .space = ptx::Space::shared,
+                     .kind = kind,
+                     .bytes = 16,
+                     .addresses = &addresses});
+}
+
+void Rig::copy_out(const Tile& tile) {
+  machine::BulkCopy copy{.site = site(),
+                         .direction = machine::BulkCopy::Direction::store,
+                         .map = matrix_map({}, tile.swizzle, tile.rows, plan_tile(tile).atom_cols),
+                         .shared = tile.start};
+  machine::measure_box(copy);
+  check_->on_copy_issue(copy);
 }
 
 void Rig::store_tmem(uint32_t column, uint32_t columns) {
@@ -66,7 +87,7 @@ void Rig::mma(const MmaOperand& a, const MmaOperand& b, uint32_t d) {
   check_->on_mma_issue(mma);
 }
 
-const std::vector<machine::Finding>& Rig::finish() {
+const machine::FindingList& Rig::finish() {
   check_->on_cluster_end(true);
   return findings_;
 }
@@ -74,9 +95,19 @@ const std::vector<machine::Finding>& Rig::finish() {
 std::string Rig::codes() {
   std::string text;
   for (const machine::Finding& finding : finish()) {
-    text += (text.empty() ? "" : " ") + std::string(info(finding.code).name) + (finding.is_error() ? "" : "?");
+    const std::string name(info(finding.code).name);
+    if (!text.empty()) text += ' ';
+    text += finding.level == machine::Level::strict ? "(" + name + ")" : name;
+    if (finding.level == machine::Level::warning) text += '?';
   }
   return text;
+}
+
+Tile part_of(Tile tile, uint32_t rows, uint32_t cols, uint32_t offset) {
+  tile.rows = rows;
+  tile.cols = cols;
+  tile.start += offset;
+  return tile;
 }
 
 layout::TensorMap matrix_map(const From& from, Swizzle swizzle, uint32_t box_rows, uint32_t box_cols,

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/check/layout/layout_check.hpp"
+#include "sim/check/operands/layout_check.hpp"
 #include "sim/layout/tile_verdict.hpp"
 
 namespace b200sim::check::test {
@@ -33,14 +33,21 @@ class Rig final : public machine::ClusterView {
   void load(const Tile& tile, const From& from, uint32_t barrier = 0, uint32_t cta = 0);
   void load_box(const layout::TensorMap& map, std::array<int32_t, 5> coordinates, machine::SharedAddress to,
                 uint32_t barrier = 0);
-  void store(uint32_t start, uint32_t bytes);
+  /// A bulk copy with no tensor map.
+  void load_bytes(uint32_t start, uint32_t bytes);
+  void store(uint32_t start, uint32_t bytes) { access(machine::MemoryAccess::Kind::write, start, bytes); }
+  void read(uint32_t start, uint32_t bytes) { access(machine::MemoryAccess::Kind::read, start, bytes); }
+  /// One instruction of a warp, with 16 bytes a lane.
+  void access(machine::MemoryAccess::Kind kind, const machine::PerLane<uint64_t>& addresses);
+  /// A TMA store of the tile's first box.
+  void copy_out(const Tile& tile);
   void store_tmem(uint32_t column, uint32_t columns);
   /// The first MMA on an accumulator overwrites it, as does the first after `restart`.
   void mma(const MmaOperand& a, const MmaOperand& b, uint32_t d = 256);
   void restart() { accumulating_.clear(); }
 
-  const std::vector<machine::Finding>& finish();
-  /// Each finding as "code", or "code?" for a warning.
+  const machine::FindingList& finish();
+  /// Each finding as "code", as "code?" for a warning, or as "(code)" if only --strict shows it.
   std::string codes();
 
   layout::DescriptorFormat family = layout::DescriptorFormat::tcgen05;
@@ -54,9 +61,10 @@ class Rig final : public machine::ClusterView {
   machine::LaneMask live_lanes(uint32_t, uint32_t) const override { return machine::kAllLanes; }
   std::string shared_name(machine::SharedAddress address, uint32_t) const override { return std::to_string(address); }
   machine::Location locate(const machine::Site&, std::string label) const override { return {std::move(label)}; }
-  void report(machine::Finding finding) override { findings_.push_back(std::move(finding)); }
+  void report(machine::Finding finding) override { findings_.add(std::move(finding)); }
 
  private:
+  void access(machine::MemoryAccess::Kind kind, uint32_t start, uint32_t bytes);
   machine::Site site() const { return {.lanes = 1, .op = &op_}; }
 
   machine::Kernel kernel_;
@@ -65,8 +73,11 @@ class Rig final : public machine::ClusterView {
   machine::Op op_;
   std::unique_ptr<machine::Observer> check_;
   std::map<uint32_t, bool> accumulating_;
-  std::vector<machine::Finding> findings_;
+  machine::FindingList findings_;
 };
+
+/// The first rows and columns of a tile's layout, `offset` bytes on.
+Tile part_of(Tile tile, uint32_t rows, uint32_t cols, uint32_t offset = 0);
 
 layout::TensorMap matrix_map(const From& from, Swizzle swizzle, uint32_t box_rows, uint32_t box_cols,
                              uint32_t element_bytes = 2);

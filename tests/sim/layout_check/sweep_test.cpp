@@ -73,7 +73,7 @@ bool read_alike(const Steps& first, const Steps& second) {
 enum class Partner { copied, changed_alike, tmem };
 
 /// B is the tile under test. It has neighbours on both sides, so that a stray read finds something plausible.
-std::vector<machine::Finding> run_product(Tile tile, Partner partner, const Steps& b_steps) {
+machine::FindingList run_product(Tile tile, Partner partner, const Steps& b_steps) {
   Rig rig;
   for (uint32_t slot = 0; slot < 4; ++slot) {
     tile.start = 1024 + slot * kTileBytes;
@@ -101,7 +101,7 @@ TEST_P(Sweep, AChangeIsReportedExactlyWhenItMovesAnAddress) {
         for (const Change& change : changes_to(tile)) {
           SCOPED_TRACE(fmt::format("{}, swizzle {}, {}: {}", to_string(major), to_string(swizzle), to_string(order),
                                    change.name));
-          const std::vector<machine::Finding> findings = run_product(tile, GetParam(), change.steps);
+          const machine::FindingList findings = run_product(tile, GetParam(), change.steps);
           if (read_alike(change.steps, right)) {
             EXPECT_TRUE(findings.empty()) << findings.front().message;
             continue;
@@ -113,9 +113,10 @@ TEST_P(Sweep, AChangeIsReportedExactlyWhenItMovesAnAddress) {
           const machine::Finding& first = findings.front();
           if (GetParam() == Partner::changed_alike) continue;
           EXPECT_EQ(findings.size(), 1U) << first.message << "\n" << findings.back().message;
-          EXPECT_TRUE(first.is_error()) << first.message;
           EXPECT_EQ(to_string(first.facts.at("operand")), "B") << first.message;
+          // A step or a start that only leaves part of the tile unread breaks no invariant.
           if (change.code.empty()) continue;
+          EXPECT_TRUE(first.is_error()) << first.message;
           EXPECT_EQ(info(first.code).name, change.code) << first.message;
           if (info(first.code).name != change.code) continue;
           layout::SmemDescriptor wanted =

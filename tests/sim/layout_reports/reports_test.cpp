@@ -1,6 +1,8 @@
 // Each mistake in mistakes.cu against its whole report, in expected/, and its fixed twin against silence.
 #include <gtest/gtest.h>
 
+#include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "tests/support/paths.hpp"
@@ -34,15 +36,44 @@ std::string normalised(const std::string& report) {
   return text;
 }
 
+std::string headlines(const std::string& report) {
+  std::string text;
+  std::istringstream lines(report);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("[layout/") != std::string::npos) text += line + '\n';
+  }
+  return text;
+}
+
+void remove_line_tables(const std::string& ptx_file) {
+  std::istringstream lines(read_file(ptx_file));
+  std::ofstream out(ptx_file);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("\t.loc\t")) out << line << '\n';
+  }
+}
+
 class Mistake : public testing::TestWithParam<std::string> {};
 
 TEST_P(Mistake, GetsItsReport) {
   const ProcessResult broken = run_mistake(GetParam(), "broken");
   EXPECT_EQ(normalised(broken.err), read_file(source_path("tests/sim/layout_reports/expected/" + GetParam() + ".txt")));
-  // The copy and the MMA agree about a misaligned tile, so that one is a warning.
-  const bool is_harmless = GetParam() == "misaligned";
-  EXPECT_EQ(broken.status, is_harmless ? 0 : 1);
-  EXPECT_EQ(broken.out, is_harmless ? "the product is right\n" : "the product is wrong\n");
+  EXPECT_EQ(broken.status, 1);
+  EXPECT_EQ(broken.out, "the product is wrong\n");
+}
+
+TEST_P(Mistake, GetsTheSameVerdictWithoutLineTables) {
+  const ScratchFolder folder;
+  const auto run_with = [&](const std::string& option) {
+    return run_process({tool("b200sim"), "run", option, folder.path("ptx"), "--", test_program("layout_mistakes"),
+                        GetParam(), "broken"});
+  };
+  const ProcessResult with_lines = run_with("--dump-ptx");
+  for (const auto& file : std::filesystem::directory_iterator(folder.path("ptx"))) remove_line_tables(file.path());
+  const ProcessResult without = run_with("--ptx-from");
+  ASSERT_EQ(without.err.find("mistakes.cu"), std::string::npos) << without.err;
+  EXPECT_EQ(headlines(without.err), headlines(with_lines.err));
+  EXPECT_EQ(without.status, with_lines.status);
 }
 
 TEST_P(Mistake, IsSilentOnceFixed) {
@@ -52,10 +83,19 @@ TEST_P(Mistake, IsSilentOnceFixed) {
   EXPECT_EQ(fixed.out, "the product is right\n");
 }
 
+TEST(MisalignedTile, IsOnlyForStrictIfNothingMisreadsIt) {
+  const ProcessResult plain = run_mistake("misaligned", "broken");
+  EXPECT_EQ(plain.err, "");
+  EXPECT_EQ(plain.out, "the product is right\n");
+  const ProcessResult strict =
+      run_process({tool("b200sim"), "run", "--strict", "--", test_program("layout_mistakes"), "misaligned", "broken"});
+  EXPECT_EQ(normalised(strict.err), read_file(source_path("tests/sim/layout_reports/expected/misaligned.txt")));
+}
+
 INSTANTIATE_TEST_SUITE_P(Layout, Mistake,
                          testing::Values("sbo", "unshifted_sbo", "lbo", "swapped", "descriptor_swizzle", "map_swizzle",
-                                         "box", "major", "misaligned", "step", "next_slice", "stale_step",
-                                         "out_of_step", "stored_lbo", "tmem_step"),
+                                         "box", "major", "step", "next_slice", "stale_step", "out_of_step",
+                                         "stored_lbo", "tmem_step"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "sim/check/layout/repair.hpp"
+#include "sim/check/operands/repair.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -40,24 +40,20 @@ std::vector<uint32_t> strides_to(const Provenance& memory, uint32_t given, uint3
 /// A box with several outer dimensions (tokens and heads, say) has rows that are not evenly spaced in the tensor.
 bool reads_one_box_in_order(const Provenance& memory, const MmaOperand& operand) {
   const Swizzle swizzle = operand.descriptor.swizzle;
-  const Footprint footprint(operand);
+  const ChunkGrid grid(operand);
   return operand.major == Major::k && operand.descriptor.sbo == layout::pattern_bytes(swizzle) &&
          shape_of(memory, operand) == Shape::gathered &&
-         memory.at(footprint.at(0, 0)).copy == memory.at(footprint.at(footprint.lines() - 1, 0)).copy &&
-         std::cmp_equal(memory.at(footprint.at(0, 1)).column - memory.at(footprint.at(0, 0)).column, kChunkBytes);
+         memory.at(grid.at(0, 0)).copy == memory.at(grid.at(grid.extent().rows - 1, 0)).copy &&
+         std::cmp_equal(memory.at(grid.at(0, 1)).column - memory.at(grid.at(0, 0)).column, kChunkBytes);
 }
 
 bool reads_stores_once(const Provenance& memory, MmaOperand operand, std::span<const uint32_t> starts) {
-  const machine::Site& site = memory.store_at(Footprint(operand).at(0, 0)).site;
   std::vector<bool> taken(memory.end() / kChunkBytes);
   for (const uint32_t start : starts) {
     operand.descriptor.start = start;
-    const Footprint footprint(operand);
-    for (const uint32_t address : footprint.addresses()) {
-      if (memory.at(address).origin != Origin::threads || taken[address / kChunkBytes] ||
-          !same_source_line(memory.store_at(address).site, site)) {
-        return false;
-      }
+    const ChunkGrid grid(operand);
+    for (const uint32_t address : grid.addresses()) {
+      if (memory.at(address).origin != Origin::threads || taken[address / kChunkBytes]) return false;
       taken[address / kChunkBytes] = true;
     }
   }
@@ -69,7 +65,7 @@ bool reads_stores_once(const Provenance& memory, MmaOperand operand, std::span<c
 std::optional<MmaOperand> repair_strides(const Provenance& memory, const MmaOperand& operand) {
   const uint32_t start = operand.descriptor.start;
   if (memory.at(start).origin != Origin::tensor) return std::nullopt;
-  const Copy& copy = memory.copy_of(memory.at(start));
+  const TensorCopy& copy = memory.copy_at(start);
   const Swizzle swizzle = copy.map().swizzle;
   const Chunk& corner = memory.at(layout::swizzled(swizzle, start));
   if (corner.origin != Origin::tensor || swizzle > Swizzle::b128_atom32) return std::nullopt;
@@ -104,22 +100,22 @@ std::optional<MmaOperand> repair_major(const Provenance& memory, const MmaOperan
 
 bool steps_suit_other_major(const Provenance& memory, const MmaOperand& earlier, const MmaOperand& later) {
   if (earlier.home != later.home || !repair_major(memory, earlier) || !repair_major(memory, later)) return false;
-  return Reading(memory, with_other_major(later)).follows(Reading(memory, with_other_major(earlier)));
+  return LocatedOperand(memory, with_other_major(later)).follows(LocatedOperand(memory, with_other_major(earlier)));
 }
 
-std::optional<MmaOperand> repair_start(const Provenance& memory, const Reading& reading) {
-  Position corner{reading.mn, reading.k[0]};
-  memory.find_chunk(reading.batch, [&](uint32_t, const Chunk& chunk) {
-    const Position position = position_of(memory, chunk, reading.operand);
-    if (memory.copy_of(chunk).map().base == reading.tensor) {
+std::optional<MmaOperand> repair_start(const Provenance& memory, const LocatedOperand& located) {
+  Position corner{located.mn, located.k[0]};
+  memory.find_chunk(located.stage, [&](uint32_t, const Chunk& chunk) {
+    const Position position = position_of(memory, chunk, located.operand);
+    if (memory.copy_of(chunk).map().base == located.tensor) {
       corner = {std::min(corner.mn, position.mn), std::min(corner.k, position.k)};
     }
     return false;
   });
-  const int64_t k = reading.k[0] - (reading.k[0] - corner.k) % k_extent(reading.operand);
-  for (const int64_t mn : {reading.mn, corner.mn}) {
-    const std::optional<MmaOperand> moved = moved_to(memory, reading, {mn, k}, reading.batch);
-    if (moved && Footprint(*moved).contains(reading.halves[0])) return moved;
+  const int64_t k = located.k[0] - (located.k[0] - corner.k) % k_extent(located.operand);
+  for (const int64_t mn : {located.mn, corner.mn}) {
+    const std::optional<MmaOperand> moved = moved_to(memory, located, {mn, k}, located.stage);
+    if (moved && ChunkGrid(*moved).contains(located.halves[0])) return moved;
   }
   return std::nullopt;
 }
@@ -144,7 +140,7 @@ std::optional<MmaOperand> repair_stored_strides(const Provenance& memory, const 
     candidates.push_back(operand);
     candidates.back().descriptor.swizzle = swizzle;
   }
-  const auto reach = [](const MmaOperand& candidate) { return std::ranges::max(Footprint(candidate).addresses()); };
+  const auto reach = [](const MmaOperand& candidate) { return std::ranges::max(ChunkGrid(candidate).addresses()); };
   std::optional<MmaOperand> tightest;
   for (const MmaOperand& candidate : candidates) {
     if (candidate.descriptor == given || (tightest && reach(candidate) >= reach(*tightest))) continue;

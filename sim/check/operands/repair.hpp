@@ -1,11 +1,10 @@
-// The search for a descriptor that would have read a whole tile. An odd reading alone may be what the author meant;
-// it counts as a mistake when the tile is there, and a changed field would have read it.
+// The explainer's search for a descriptor that would have read a whole tile.
 #pragma once
 
 #include <optional>
 #include <span>
 
-#include "sim/check/layout/reading.hpp"
+#include "sim/check/operands/located_operand.hpp"
 
 namespace b200sim::check::operands {
 
@@ -20,10 +19,10 @@ std::optional<MmaOperand> repair_major(const Provenance& memory, const MmaOperan
 bool steps_suit_other_major(const Provenance& memory, const MmaOperand& earlier, const MmaOperand& later);
 
 /// Moved back to the edge of the tile that the operand begins inside.
-std::optional<MmaOperand> repair_start(const Provenance& memory, const Reading& reading);
+std::optional<MmaOperand> repair_start(const Provenance& memory, const LocatedOperand& located);
 
 /// For data that threads stored: the tightest strides, or swizzle, at which the operand, at each of `starts`, reads
-/// only what the same line of source stored, and nothing twice.
+/// only what threads stored, and nothing twice.
 std::optional<MmaOperand> repair_stored_strides(const Provenance& memory, const MmaOperand& operand,
                                                 std::span<const uint32_t> starts);
 

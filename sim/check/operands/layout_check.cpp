@@ -1,0 +1,175 @@
+#include "sim/check/operands/layout_check.hpp"
+
+#include <map>
+
+#include "sim/check/operands/alignment.hpp"
+#include "sim/check/operands/judge.hpp"
+
+namespace b200sim::check::operands {
+namespace {
+
+using machine::BulkCopy;
+using machine::Mma;
+
+constexpr size_t kStepsRemembered = 32;
+
+bool leaves_memory(const Provenance& memory, const MmaOperand& operand) {
+  return operand.home == MmaOperand::Home::shared &&
+         address_in(operand, operand.rows - 1, k_extent(operand) - 1) >= memory.end();
+}
+
+/// Keeps the provenance up to date, and passes each MMA to the judge. Work counts from its issue: whether it had
+/// completed in time is the race check's question.
+class LayoutCheck final : public machine::Observer {
+ public:
+  explicit LayoutCheck(const machine::Launch& launch) : memories_(launch.cluster().count()) {}
+
+  void on_cluster_begin(machine::ClusterView& view) override {
+    view_ = &view;
+    for (Provenance& memory : memories_) memory.reset(view.launch().shared_end());
+    accumulators_.clear();
+    judge_.emplace(view, memories_);
+  }
+
+  void on_cluster_end(bool finished) override {
+    for (auto& [key, accumulator] : accumulators_) judge_->end_accumulation(accumulator);
+    if (finished) judge_->pending().settle_all();
+  }
+
+  void on_access(const machine::MemoryAccess& access) override {
+    if (access.space != ptx::Space::shared) return;
+    if (access.kind == machine::MemoryAccess::Kind::read) {
+      const Provenance& memory =
+          memories_[machine::cta_of((*access.addresses)[machine::first_lane(access.site.lanes)])];
+      if (auto finding = lint_alignment(*view_, memory, access)) view_->report(*std::move(finding));
+    }
+    ++now_;
+    for (const uint32_t lane : machine::each_lane(access.site.lanes)) {
+      const auto address = static_cast<machine::SharedAddress>((*access.addresses)[lane]) & ~(kChunkBytes - 1);
+      if (access.kind == machine::MemoryAccess::Kind::read) {
+        record_other_read(address);
+      } else {
+        judge_->pending().before_overwrite(address, kChunkBytes);
+        memories_[machine::cta_of(address)].record_store(machine::offset_of(address), access.site, lane, now_);
+      }
+    }
+  }
+
+  void on_copy_issue(const BulkCopy& copy) override {
+    Provenance& memory = memories_[machine::cta_of(copy.shared)];
+    if (auto finding = lint_alignment(*view_, memory, copy)) view_->report(*std::move(finding));
+    const machine::CopyFootprint footprint(copy);
+    if (copy.direction != BulkCopy::Direction::load) {
+      const bool is_store = copy.direction == BulkCopy::Direction::store;
+      footprint.for_each_shared_chunk(is_store ? copy.shared : copy.shared_source,
+                                      [&](machine::SharedAddress address) { record_other_read(address); });
+      if (is_store) return;
+    }
+    judge_->pending().before_overwrite(copy.shared, footprint.shared_span());
+    const machine::MbarrierState* barrier = copy.barrier ? view_->find_mbarrier(*copy.barrier) : nullptr;
+    memory.record_load(copy, barrier != nullptr ? barrier->phase : 0, ++now_);
+  }
+
+  void on_tmem_allocate(const machine::TmemAllocation& allocation) override {
+    memories_[allocation.site.cta].record_tmem(allocation.first_column, allocation.columns, {});
+  }
+
+  void on_tmem_access(const machine::TmemAccess& access) override {
+    if (!access.is_store) return;
+    memories_[access.site.cta].record_tmem(access.first_column, access.columns,
+                                           {ColumnOrigin::Holds::stored, access.site, ++now_});
+    // Threads have rewritten an accumulator, and may have zeroed it.
+    const auto found = accumulators_.find({access.site.cta, access.first_column});
+    if (found != accumulators_.end()) restart(found->second);
+  }
+
+  void on_tmem_copy_issue(const machine::TmemCopy& copy) override {
+    for (uint32_t cta = copy.first_cta; cta < copy.first_cta + copy.cta_group; ++cta) {
+      machine::for_each_chunk(copy.source,
+                              [&](uint32_t address, uint32_t, uint32_t) { memories_[cta].record_other_read(address); });
+      memories_[cta].record_tmem(copy.destination.column, copy.source.tmem_columns(), {});
+    }
+  }
+
+  void on_mma_issue(const Mma& mma) override {
+    const bool is_wgmma = mma.family == layout::DescriptorFormat::wgmma;
+    const Provenance& memory = memories_[mma.first_cta];
+    const bool stops_the_run = leaves_memory(memory, mma.a) || leaves_memory(memory, mma.b);
+    // The warpgroup's other warps bring the same descriptors, but any of them may be the first to fault.
+    if (is_wgmma && mma.site.warp % 4 != 0 && !stops_the_run) return;
+    const uint64_t place = is_wgmma ? uint64_t{mma.site.warp + 1U} << 32 | mma.site.op->dst[0] : encode(mma.d);
+    Accumulator& accumulator = accumulators_[{mma.first_cta, place}];
+    if (!mma.accumulate || accumulator.accumulation.began == 0) restart(accumulator);
+
+    const MmaStep step{{LocatedOperand(memory, mma.a), LocatedOperand(memory, mma.b)}, ++now_};
+    judge_->judge(mma, step, accumulator);
+    record_step(mma, step, accumulator.accumulation);
+    if (!is_wgmma) record_accumulator(mma);
+    if (stops_the_run) judge_->pending().settle_all();  // nothing will come back for what was passed over
+  }
+
+ private:
+  void restart(Accumulator& accumulator) {
+    judge_->end_accumulation(accumulator);
+    accumulator.accumulation.began = ++now_;
+    accumulator.accumulation.steps.clear();
+    accumulator.has_error = false;
+    accumulator.has_warning = false;
+  }
+
+  void record_step(const Mma& mma, const MmaStep& step, Accumulation& accumulation) {
+    for (uint32_t cta = mma.first_cta; cta < mma.first_cta + mma.cta_group; ++cta) {
+      for (const uint32_t side : {0, 1}) record_reads(cta, {memories_[cta], accumulation, step, side});
+    }
+    std::vector<MmaStep>& steps = accumulation.steps;
+    if (steps.size() == 2 * kStepsRemembered) steps.erase(steps.begin(), steps.begin() + kStepsRemembered);
+    steps.push_back(step);
+  }
+
+  void record_reads(uint32_t cta, const CurrentOperand& current) {
+    if (current.operand().home != MmaOperand::Home::shared) return;
+    Provenance& memory = memories_[cta];
+    const Reader reader = current.reader();
+    for (const uint32_t address : current.located().halves) {
+      memory.record_mma_read(address, reader);
+      judge_->pending().on_added(machine::shared_address(cta, address), reader.accumulation);
+    }
+    if (current.located().is_matrix()) return;
+    machine::for_each_chunk(current.operand(), [&](uint32_t address, uint32_t, uint32_t) {
+      if (memory.at(address).origin == Origin::threads) memory.record_mma_read(address, reader);
+    });
+  }
+
+  void record_accumulator(const Mma& mma) {
+    // Columns are tracked across all their lanes, and a smaller MMA leaves some lanes to other uses.
+    const bool fills_lanes = mma.a.rows == layout::kTmemLanes && mma.disabled_lanes == decltype(mma.disabled_lanes){};
+    const ColumnOrigin origin{fills_lanes ? ColumnOrigin::Holds::accumulator : ColumnOrigin::Holds::unknown, mma.site,
+                              now_};
+    for (uint32_t cta = mma.first_cta; cta < mma.first_cta + mma.cta_group; ++cta) {
+      memories_[cta].record_tmem(mma.d.column, mma.d_columns, origin);
+    }
+  }
+
+  void record_other_read(machine::SharedAddress address) {
+    memories_[machine::cta_of(address)].record_other_read(machine::offset_of(address));
+  }
+
+  machine::ClusterView* view_ = nullptr;
+  Time now_ = 0;
+  std::vector<Provenance> memories_;  // by CTA
+  std::map<std::pair<uint32_t, uint64_t>, Accumulator> accumulators_;
+  std::optional<Judge> judge_;
+};
+
+}  // namespace
+}  // namespace b200sim::check::operands
+
+namespace b200sim::check {
+
+std::unique_ptr<machine::Observer> make_layout_check(const machine::Launch& launch) {
+  using enum machine::OpClass;
+  if (!launch.kernel->has(tcgen05_mma, wgmma, bulk_copy, bulk_reduction)) return nullptr;
+  return std::make_unique<operands::LayoutCheck>(launch);
+}
+
+}  // namespace b200sim::check
