@@ -48,7 +48,7 @@ std::string overhanging(bool reads_beginning) {
 
 TEST(Matrix, MayOverhangOnlyATileWhoseBeginningIsRead) {
   EXPECT_EQ(overhanging(false), "wrong-start");
-  EXPECT_EQ(overhanging(true), "wrong-start?");
+  EXPECT_EQ(overhanging(true), "");
 }
 
 /// Threads zero some rows of an MN-major B, and the MMAs take its first `steps` only.
