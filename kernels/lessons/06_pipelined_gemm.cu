@@ -240,7 +240,7 @@ void launch(__nv_bfloat16* a, __nv_bfloat16* b, float* c, int m, int n, int k) {
 
 int main(int argc, char** argv) {
   const bool timing = argc > 1 && std::strcmp(argv[1], "--time") == 0;
-  const int size = argc == 3 ? std::atoi(argv[2]) : 0;
+  const int64_t size = argc == 3 ? std::strtol(argv[2], nullptr, 10) : 0;
   if (argc > 1 && (!timing || size <= 0 || size > 32768 || size % 256 != 0)) {
     std::puts("Give no arguments to check the result, or --time SIZE, with a multiple of 256 up to 32768.");
     return 2;

@@ -82,6 +82,9 @@ class Learn(InFolder):
     def test_names_bad_input(self):
         assert "Did you mean `lesson3-atoms`" in self.learn("check", "lesson3-atom", status=2)
         assert "stage1-softmax" in self.learn("show", "stage", "01")
+        (self.folder / "elsewhere").mkdir()
+        (self.folder / "elsewhere/lesson1-barrier.txt").write_text(ANSWERS)
+        assert "--folder" in self.learn("check", "elsewhere/lesson1-barrier.txt", status=2)
         (self.folder / "progress.json").write_text("{")
         assert "progress.json is damaged" in self.learn("list", status=2)
 

@@ -33,6 +33,12 @@ class Course:
         if word is None:
             return next((each for each in self.exercises if each.name == progress.current), self.exercises[0])
         chosen = select(self.exercises, word)
+        given = Path(word)
+        if given.is_file() and given.resolve() != self.workspace.path(chosen[0]).resolve():
+            raise UsageError(
+                f"{word} is not the file that would be used, which is {shown(self.workspace.path(chosen[0]))}. "
+                "To work in another folder, name it with --folder"
+            )
         return next((each for each in chosen if each.name not in progress.passed), chosen[0])
 
     def after(self, exercise: Exercise) -> Exercise | None:
