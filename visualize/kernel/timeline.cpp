@@ -197,6 +197,7 @@ double draw_timeline(Canvas& canvas, double top, const Activity& activity, Range
 Range steady_window(const Activity& activity) {
   constexpr size_t kShown = 6;
   std::vector<double> beats;  // what recurs once a turn: a product, else a copy, else the first warp's wait
+  beats.reserve(activity.products.size());
   for (const Product& product : activity.products) beats.push_back(product.time.low);
   for (size_t i = 0; activity.products.empty() && i < activity.fills.size(); ++i)
     beats.push_back(activity.fills[i].written.low);
@@ -205,11 +206,12 @@ Range steady_window(const Activity& activity) {
     if (by_waits && wait.begin.cta == activity.cta && wait.begin.warp == 0) beats.push_back(1.0 * wait.end);
   }
   std::ranges::sort(beats);
-  if (beats.size() <= 2 * kShown) return activity.whole_run();
+  if (beats.size() <= kShown + 1) return activity.whole_run();
 
-  // The window of median length holds neither the first loads nor an epilogue.
+  // The middle half is clear of the pipeline's filling and draining, and a window of median length holds no epilogue.
+  const size_t starts = beats.size() - kShown;
   std::vector<Range> windows;
-  for (size_t i = 1; i + kShown < beats.size(); ++i) windows.push_back({beats[i], beats[i + kShown]});
+  for (size_t i = starts / 4; i < starts - starts / 4; ++i) windows.push_back({beats[i], beats[i + kShown]});
   std::ranges::stable_sort(windows, {}, &Range::length);
   const Range median = windows[windows.size() / 2];
   return median.length() > 0 ? median : activity.whole_run();

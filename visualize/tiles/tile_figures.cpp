@@ -58,8 +58,8 @@ void draw_atoms_in_memory(Canvas& canvas, const TileView& view, const Region& re
     canvas.fill(box, t.color.pale());
     const uint32_t col = first.col + read.col % t.plan.atom_cols;
     if (read.contains({first.row, col})) {
-      const auto cell = [&](uint32_t row, uint32_t column) {
-        const uint32_t chunk = (t.address(first.row + row, column) - address) / layout::kChunkBytes;
+      const auto cell = [&, first_row = first.row, base = address](uint32_t row, uint32_t column) {
+        const uint32_t chunk = (t.address(first_row + row, column) - base) / layout::kChunkBytes;
         return shows_chunks ? box.cell(chunk / row_chunks, chunk % row_chunks, t.plan.atom_rows, row_chunks) : box;
       };
       for (uint32_t row = 0; row < (shows_chunks ? t.plan.atom_rows : 1); ++row) {
