@@ -48,11 +48,12 @@ Case shrink(Case test) {
 double count_flops(const Case& test) {
   double scores = 0;
   for (int64_t query = 0; query < test.q_len; ++query) scores += test.visible_keys(query);
-  return 4 * scores * kHeadDim * test.batch * test.heads;
+  return 4 * scores * test.head_dim * test.batch * test.heads;
 }
 
 std::optional<size_t> find_published_shape(const Case& test) {
   if (test.causal != B200ATTN_NOT_CAUSAL || test.kv_heads != test.heads || test.kv_len != test.q_len) return {};
+  if (test.head_dim != kHeadDim || test.dtype != B200ATTN_BF16 || test.mask != "none") return {};
   for (size_t i = 0; i < published::kShapes.size(); ++i) {
     const published::Shape& shape = published::kShapes[i];
     if (shape.batch == test.batch && shape.heads == test.heads && shape.length == test.q_len) return i;

@@ -31,7 +31,7 @@ void add_shared_options(CLI::App& command, Options& options) {
   command
       .add_option(
           "--kernel", options.kernels,
-          "A stage's number, a range, a name, general or all. Default: all; general with --causal or --kv-heads")
+          "A stage's number, a range, a name, general or all. Default: all, or general if the ladder lacks an option")
       ->delimiter(',')
       ->type_name("LIST");
   command.add_option("--batch", options.batch, "Batch size")->check(count);
@@ -49,7 +49,19 @@ void add_shared_options(CLI::App& command, Options& options) {
           "--causal-bottom-right", [&] { options.causal = B200ATTN_CAUSAL_BOTTOM_RIGHT; },
           "The same, with the last query seeing the last key")
       ->excludes(top_left);
-  command.add_option("--scale", options.scale, "Softmax scale. Default: 1/sqrt(128)");
+  command.add_option("--scale", options.scale, "Softmax scale. Default: 1/sqrt(head size)");
+  command.add_option("--head-dim", options.head_dims, "Head size: 64 or 128. Default: 128")
+      ->delimiter(',')
+      ->check(CLI::IsMember({64, 128}).description(""))
+      ->type_name("LIST");
+  add_choices(command, "--dtype", options.dtypes, "Of Q, K, V and O. Default: bf16",
+              {{"bf16", "bfloat16"}, {"f16", "IEEE half precision"}});
+  add_choices(command, "--mask", options.masks, "Default: none", harness::mask_patterns());
+  command.add_option("--mask-dtype", options.mask_dtypes, "bool, bf16, f16 or f32. Default: f32")
+      ->delimiter(',')
+      ->check(CLI::IsMember(kDtypeNames).description(""))
+      ->type_name("LIST");
+  command.add_flag("--lse", options.lse, "Also write, and check, each row's log-sum-exp");
   add_choices(command, "--layout", options.layouts, "Default: bhld", harness::layouts());
 
   std::vector<harness::Choice> patterns = harness::input_patterns();

@@ -72,6 +72,16 @@ std::vector<std::string> expand_inputs(const std::vector<std::string>& words) {
   return names;
 }
 
+b200attn_dtype find_dtype(const std::string& name) {
+  return static_cast<b200attn_dtype>(std::ranges::find(kDtypeNames, name) - kDtypeNames.begin());
+}
+
+/// Whether the case asks for something that no stage of the ladder does at any length.
+bool is_beyond_ladder(const harness::Case& test) {
+  return test.causal != B200ATTN_NOT_CAUSAL || test.kv_heads != test.heads || test.head_dim != kHeadDim ||
+         test.dtype != B200ATTN_BF16 || test.mask != "none" || test.lse;
+}
+
 /// Replaces each case by one copy for each value.
 template <typename Value, typename Set>
 void vary(std::vector<harness::Case>& cases, const std::vector<Value>& values, const Set& set) {
@@ -91,7 +101,7 @@ std::vector<harness::Case> expand_cases(const Options& options, const harness::C
   base.batch = options.batch.value_or(base.batch);
   base.heads = options.heads.value_or(base.heads);
   base.kv_heads = options.kv_heads.value_or(base.heads);
-  base.scale = options.scale.value_or(base.scale);
+  base.lse = options.lse;
   base.causal = options.causal;
   base.seed = options.seed;
 
@@ -100,15 +110,17 @@ std::vector<harness::Case> expand_cases(const Options& options, const harness::C
   vary(cases, options.kv_lens, [](Case& test, int64_t length) { test.kv_len = length; });
   vary(cases, options.layouts, [](Case& test, const std::string& name) { test.layout = name; });
   vary(cases, expand_inputs(options.inputs), [](Case& test, const std::string& name) { test.input = name; });
+  vary(cases, options.head_dims, [](Case& test, int64_t size) { test.head_dim = size; });
+  vary(cases, options.dtypes, [](Case& test, const std::string& name) { test.dtype = find_dtype(name); });
+  vary(cases, options.masks, [](Case& test, const std::string& name) { test.mask = name; });
+  vary(cases, options.mask_dtypes, [](Case& test, const std::string& name) { test.mask_dtype = find_dtype(name); });
+  for (Case& test : cases) test.scale = options.scale.value_or(test.usual_scale());
   return cases;
 }
 
 std::vector<int> choose_stages(const Options& options, const std::vector<harness::Case>& cases) {
   std::vector<std::string> words = options.kernels;
-  if (words.empty()) {
-    const bool beyond_ladder = options.causal != B200ATTN_NOT_CAUSAL || cases[0].kv_heads != cases[0].heads;
-    words = {beyond_ladder ? "general" : "all"};
-  }
+  if (words.empty()) words = {std::ranges::any_of(cases, is_beyond_ladder) ? "general" : "all"};
   std::vector<int> stages;
   for (const std::string& word : words) {
     std::ranges::copy(word == "all" ? all_stages() : parse_stages(word), std::back_inserter(stages));
@@ -117,8 +129,12 @@ std::vector<int> choose_stages(const Options& options, const std::vector<harness
   // A bad shape is named even where there is no GPU.
   std::string device_problem;
   for (const harness::Case& test : cases) {
+    harness::make_biases(test);  // refuses a mask that its dtype cannot hold
     for (const int stage : stages) {
-      const Params params = harness::make_params(test, stage);
+      Params params = harness::make_params(test, stage);
+      float unread = 0;  // b200attn_supports only asks whether these two pointers are null
+      if (test.mask != "none") params.key_mask = &unread;
+      if (test.lse) params.lse = &unread;
       const b200attn_status status = b200attn_supports(&params);
       if (status == B200ATTN_UNSUPPORTED_DEVICE) {
         device_problem = b200attn_last_error();

@@ -7,12 +7,18 @@
 
 namespace b200attn::cli {
 
+/// By b200attn_dtype.
+inline const std::vector<std::string> kDtypeNames = {"bf16", "f16", "f32", "bool"};
+
 struct Options {
   std::vector<std::string> kernels;
   std::optional<int64_t> batch, heads, kv_heads;
   std::vector<int64_t> q_lens, kv_lens;
   std::vector<std::string> layouts = {"bhld"};
   std::vector<std::string> inputs = {"normal"};
+  std::vector<int64_t> head_dims;
+  std::vector<std::string> dtypes, masks, mask_dtypes;
+  bool lse = false;
   b200attn_causal causal = B200ATTN_NOT_CAUSAL;
   std::optional<float> scale;
   uint64_t seed = 0;

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "kernels/cli/options.hpp"
 #include "kernels/library/launch.hpp"
 
 namespace b200attn::cli {
@@ -36,8 +37,10 @@ Report::Report(std::string json_path) : json_path_(std::move(json_path)) {
 
 bool Report::finish() const {
   const auto failures = std::ranges::count_if(results_, [](const Result& r) { return !r.accuracy.problem.empty(); });
-  fmt::print("\n{} of {} passed (against float64: rel L2 under {}, every row under {}).\n",
-             std::ssize(results_) - failures, results_.size(), harness::kMaxRelativeError, harness::kMaxRowError);
+  const bool has_fp16 = std::ranges::any_of(results_, [](const Result& r) { return r.test.dtype == B200ATTN_FP16; });
+  fmt::print("\n{} of {} passed (against float64: rel L2 under {}, every row under {}{}).\n",
+             std::ssize(results_) - failures, results_.size(), harness::kMaxRelativeError, harness::kMaxRowError,
+             has_fp16 ? "; a quarter of that in FP16" : "");
   if (!json_path_.empty()) write_json();
   return failures == 0;
 }
@@ -63,6 +66,11 @@ void Report::write_json() const {
     entry["seq"] = test.q_len;
     entry["seq_kv"] = test.kv_len;
     entry["causal"] = kCausalNames[test.causal];
+    entry["head_dim"] = test.head_dim;
+    entry["dtype"] = kDtypeNames[test.dtype];
+    entry["mask"] = test.mask;
+    entry["mask_dtype"] = kDtypeNames[test.mask_dtype];
+    entry["lse"] = test.lse;
     entry["scale"] = test.scale;
     entry["layout"] = test.layout;
     entry["input"] = test.input;
@@ -82,7 +90,11 @@ std::string describe(const harness::Case& test) {
   if (test.kv_heads != test.heads) text += fmt::format(", KV heads {}", test.kv_heads);
   text += fmt::format(", Q {}, KV {}", test.q_len, test.kv_len);
   if (test.causal != usual.causal) text += fmt::format(", causal {}", kCausalNames[test.causal]);
-  if (test.scale != usual.scale) text += fmt::format(", scale {}", test.scale);
+  if (test.head_dim != usual.head_dim) text += fmt::format(", head size {}", test.head_dim);
+  if (test.dtype != usual.dtype) text += ", " + kDtypeNames[test.dtype];
+  if (test.mask != usual.mask) text += fmt::format(", mask {} in {}", test.mask, kDtypeNames[test.mask_dtype]);
+  if (test.lse) text += ", with log-sum-exp";
+  if (test.scale != test.usual_scale()) text += fmt::format(", scale {}", test.scale);
   if (test.layout != usual.layout) text += fmt::format(", layout {}", test.layout);
   return text + fmt::format(", input {}", test.input);
 }

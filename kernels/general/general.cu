@@ -1,15 +1,13 @@
-// The general kernel: stage 18's schedule for any lengths, with grouped KV heads and a causal mask.
+// The general kernel: stage 18's schedule for any lengths, in every Form, with grouped KV heads and masks.
 //
 // It also goes further than the ladder. setmaxnreg gives the softmax warps room for all 128 scores. V arrives in two
 // boxes. The correction warps write the output, through shared memory and TMA, so softmax moves straight on. And the
 // compute pipeline runs on from one work item into the next instead of draining.
+#include "kernels/general/products.cuh"
 #include "kernels/general/row_softmax.cuh"
 #include "kernels/general/schedule.cuh"
-#include "kernels/parts/accumulator.cuh"
-#include "kernels/parts/swizzled_tiles.cuh"
 
 namespace b200attn::general {
-namespace {
 
 // Sizes
 constexpr int kSlots = 4;
@@ -18,7 +16,8 @@ constexpr int kLateSteps = kLateColumns / kStepElements;
 constexpr int kFirstCorrectionWarp = kQTiles * kWarpsPerTile;  // the softmax warps come first
 constexpr int kLoadWarp = kFirstCorrectionWarp + kWarpsPerTile;
 constexpr int kMmaWarp = kLoadWarp + 1;
-constexpr int kThreads = (kLoadWarp + 4) * kWarpSize;  // setmaxnreg takes whole warpgroups, so two warps idle
+constexpr int kMaskWarp = kLoadWarp + 2;               // idle without a key mask
+constexpr int kThreads = (kLoadWarp + 4) * kWarpSize;  // setmaxnreg takes whole warpgroups, so the last warp idles
 
 // Registers for each thread
 constexpr int kSoftmaxRegisters = 192;
@@ -27,25 +26,23 @@ constexpr int kIssueRegisters = 48;
 static_assert(kQTiles * kSoftmaxRegisters + kCorrectionRegisters + kIssueRegisters <= 65536 / 128,
               "the four warpgroups share 65,536 registers");
 
-// Shared memory, in bytes
-constexpr int kQOffset = 0;
-constexpr int kRingOffset = kQOffset + kQTiles * kTileBytes;
-constexpr int kOutputOffset = kRingOffset + kSlots * kTileBytes;
-constexpr int kSharedBytes = kOutputOffset + kTileBytes;
-static_assert(kSharedBytes + 2048 <= 227 * 1024, "a CTA gets 227 KiB, and the __shared__ variables take 2 of them");
+// Shared memory, in tiles
+constexpr int kFirstSlotTile = kQTiles;
+constexpr int kOutputTile = kFirstSlotTile + kSlots;
+constexpr int kSharedTiles = kOutputTile + 1;
+static_assert(kSharedTiles * kTileBytes + 2048 <= 227 * 1024, "a CTA gets 227 KiB, and __shared__ variables take 2");
 
-// Tensor memory, in columns
+// Tensor memory, in columns. At head size 64, each O leaves half of its columns unused.
 constexpr int kSColumn = 0;
 constexpr int kPColumn = kSColumn + kTileColumns / 2;
 constexpr int kOColumn = kSColumn + kQTiles * kTileColumns;
 constexpr int kTmemColumns = kOColumn + kQTiles * kTileColumns;
 
-/// V in slices, as K is. Only the offsets need say so.
-constexpr OperandLayout kMnMajorSlices = {.lbo = kSliceBytes, .sbo = kAtomBytes, .swizzle = Swizzle::k128Bytes};
-
 struct Arguments {
   CUtensorMap q_map, k_map, v_map, o_map;
   Schedule schedule;
+  KeyMask mask;
+  LseOutput lse;
   float scale;  ///< includes log2(e)
 };
 
@@ -72,36 +69,13 @@ struct Step {
   __device__ bool exists() const { return includes(0) || includes(1); }
 };
 
-/// Writes this warp's 32 rows of O * factor to `staging`, swizzled as the tensor map expects.
-__device__ __forceinline__ void stage_output(uint32_t o, float factor, uint32_t staging) {
-  if (elect_one()) tma::wait_stores_read();  // the previous tile may still be on its way out
-  __syncwarp();
-  const int row = lane_index();
-  read_output(o, factor, [&](int chunk, uint4 bits) {
-    const int swizzled = (chunk % 8) ^ (row % kAtomRows);
-    store_shared(staging + chunk / 8 * kSliceBytes + row * 128 + swizzled * 16, bits.x, bits.y, bits.z, bits.w);
-  });
-  tma::fence_async_proxy();
-  __syncwarp();
-}
-
-/// Each warp stores its own rows, so that no warp waits for another. TMA drops those past the end of Q.
-__device__ __forceinline__ void store_output(const CUtensorMap& map, TilePosition to, uint32_t staging) {
-  if (elect_one()) {
-    for (int slice = 0; slice < kHeadDim / kAtomColumns; ++slice) {
-      tma::store(map, slice * kAtomColumns, to.row, to.head, to.batch, staging + slice * kSliceBytes);
-    }
-    tma::commit_stores();
-  }
-  __syncwarp();
-}
-
-}  // namespace
-
-extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(const __grid_constant__ Arguments args) {
+template <typename Form, bool HasKeyMask>
+__global__ void __launch_bounds__(kThreads, 1) general_attention(const __grid_constant__ Arguments args) {
+  using Tile = Tiles<Form>;
   __shared__ Mbarrier q_ready[kQTiles];        // TMA has delivered a Q tile
   __shared__ Mbarrier q_free[kQTiles];         // its last QK has finished
   __shared__ Mbarrier kv_ready[kSlots];        // TMA has delivered a K or V tile
+  __shared__ Mbarrier v_landed[kSlots];        // with a key mask, TMA delivers V here, and the mask warp passes it on
   __shared__ Mbarrier kv_free[kSlots];         // the last MMA that reads it has finished
   __shared__ Mbarrier s_ready[kQTiles];        // QK has finished, and so has the PV before it
   __shared__ Mbarrier factors_ready[kQTiles];  // each softmax warp has written its factors
@@ -117,6 +91,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(cons
     mbarrier::init(q_ready, 1);
     mbarrier::init(q_free, 1);
     mbarrier::init(kv_ready, 1);
+    if constexpr (HasKeyMask) mbarrier::init(v_landed, 1);
     mbarrier::init(kv_free, 1);
     mbarrier::init(s_ready, 1);
     mbarrier::init(factors_ready, kWarpsPerTile);
@@ -134,9 +109,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(cons
   if (warp == kMmaWarp) tmem::allocate(tmem_base, kTmemColumns);
   tcgen05::sync_cta();
 
-  const uint32_t q_smem = tile_memory() + kQOffset;
-  const uint32_t ring_smem = tile_memory() + kRingOffset;
-  const uint32_t output_smem = tile_memory() + kOutputOffset;
+  const uint32_t q_smem = tile_memory();
+  const uint32_t ring_smem = tile_memory() + kFirstSlotTile * Tile::kBytes;
+  const uint32_t output_smem = tile_memory() + kOutputTile * Tile::kBytes;
   const uint32_t s_tmem = tmem_base + kSColumn;
   const uint32_t p_tmem = tmem_base + kPColumn;
   const uint32_t o_tmem = tmem_base + kOColumn;
@@ -149,22 +124,36 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(cons
       RingCursor ring{kSlots};  // one lap ahead: on a fresh barrier, a wait for parity 1 passes at once
       const auto load_token = [&](const CUtensorMap& map, TilePosition from) {
         const int slot = ring.acquire(kv_free);
-        mbarrier::arrive_expecting(kv_ready[slot], kTileBytes);
-        load_slices(ring_smem + slot * kTileBytes, map, from, kv_ready[slot]);
+        Mbarrier& landed = HasKeyMask && slot % 2 == 1 ? v_landed[slot] : kv_ready[slot];  // V has the odd slots
+        mbarrier::arrive_expecting(landed, Tile::kBytes);
+        Tile::load(ring_smem + slot * Tile::kBytes, map, from, landed);
       };
       for (int index = schedule.first(); schedule.has(index); index = schedule.after(index), item_phase ^= 1) {
         const WorkItem item = schedule.item(index);
         load_token(args.k_map, item.kv_tile(0));  // its slot is free well before Q's buffers are
         for (int q = 0; q < kQTiles; ++q) {
           mbarrier::wait(q_free[q], item_phase ^ 1);
-          mbarrier::arrive_expecting(q_ready[q], kTileBytes);
-          load_slices(q_smem + q * kTileBytes, args.q_map, item.q_tile(q), q_ready[q]);
+          mbarrier::arrive_expecting(q_ready[q], Tile::kBytes);
+          Tile::load(q_smem + q * Tile::kBytes, args.q_map, item.q_tile(q), q_ready[q]);
         }
         load_token(args.v_map, item.kv_tile(0));
 #pragma unroll 1
         for (int tile = 1; tile < item.kv_tiles(); ++tile) {
           load_token(args.k_map, item.kv_tile(tile));
           load_token(args.v_map, item.kv_tile(tile));
+        }
+      }
+    } else if (HasKeyMask && warp == kMaskWarp) {
+      uint32_t token = 1;
+      for (int index = schedule.first(); schedule.has(index); index = schedule.after(index)) {
+        const WorkItem item = schedule.item(index);
+#pragma unroll 1
+        for (int tile = 0; tile < item.kv_tiles(); ++tile, token += 2) {
+          const TileBiases biases(args.mask, item.batch, item.head, tile);
+          const int slot = token % kSlots;
+          mbarrier::wait(v_landed[slot], token / kSlots % 2);
+          biases.zero_hidden_rows<Tile::kSlices>(ring_smem + slot * Tile::kBytes);
+          mbarrier::arrive_as_warp(kv_ready[slot]);
         }
       }
     } else if (warp == kMmaWarp && elect_one()) {
@@ -176,17 +165,18 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(cons
       const auto issue_qk = [&](int q, int k, const Step& step) {
         if (!step.includes(q)) return;
         if (step.tile == 0) tcgen05::wait(q_ready[q], item_phase);
-        multiply_qk(s_tmem + q * kTileColumns, q_tiles + q * kTileBytes, k_slots + k * kTileBytes);
+        Tile::multiply_qk(s_tmem + q * kTileColumns, q_tiles + q * Tile::kBytes, k_slots + k * Tile::kBytes);
         tcgen05::commit(s_ready[q]);
         if (step.finishes(q)) tcgen05::commit(q_free[q]);
       };
       const auto issue_pv = [&](int q, int v, const Step& step) {
         if (!step.includes(q)) return;
-        const SharedDescriptor v_tile = v_slots + v * kTileBytes;
+        const SharedDescriptor v_tile = v_slots + v * Tile::kBytes;
         tcgen05::wait(p_ready[q], tile_phases[q]);
-        multiply_pv<kLateSteps, kSteps>(o_tmem + q * kTileColumns, p_tmem + q * kTileColumns, v_tile, step.tile > 0);
+        Tile::template multiply_pv<kLateSteps, kKeySteps>(o_tmem + q * kTileColumns, p_tmem + q * kTileColumns, v_tile,
+                                                          step.tile > 0);
         tcgen05::wait(low_p_ready[q], tile_phases[q]);
-        multiply_pv<0, kLateSteps>(o_tmem + q * kTileColumns, p_tmem + q * kTileColumns, v_tile, true);
+        Tile::template multiply_pv<0, kLateSteps>(o_tmem + q * kTileColumns, p_tmem + q * kTileColumns, v_tile, true);
         if (step.finishes(q)) tcgen05::commit(o_ready[q]);
         tile_phases[q] ^= 1;
       };
@@ -231,10 +221,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(cons
           tile_phases ^= 1 << q;
           const float factor = factors[q][tmem::own_row()];
           if (tile == item.kv_tiles(q) - 1) {
-            stage_output(o_tmem + own, factor, staging);
-            store_output(args.o_map, {item.q_tile(q).row + first_row, item.head, item.batch}, staging);
+            Tile::stage_output(o_tmem + own, factor, staging);
+            Tile::store_output(args.o_map, {item.q_tile(q).row + first_row, item.head, item.batch}, staging);
           } else if (__any_sync(kAllLanes, factor != 1)) {
-            rescale_output<16>(o_tmem + own, factor);
+            Tile::rescale_output(o_tmem + own, factor);
           }
           tcgen05::arrive_as_warp(p_ready[q]);  // for the next PV, of this item or the next
         }
@@ -252,27 +242,31 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) general_attention(cons
     uint32_t tile_phase = 0;
     for (int index = schedule.first(); schedule.has(index); index = schedule.after(index), item_phase ^= 1) {
       const WorkItem item = schedule.item(index);
-      const int visible_keys = schedule.visible_keys(item.q_tile(q).row + tmem::own_row());
-      RowSoftmax row(args.scale);
+      const int query = item.q_tile(q).row + tmem::own_row();
+      const int visible_keys = schedule.visible_keys(query);
+      RowSoftmax<Form> row(args.scale);
 #pragma unroll 1
       for (int tile = 0; tile < item.kv_tiles(q); ++tile, tile_phase ^= 1) {
+        const auto biases = HasKeyMask ? TileBiases(args.mask, item.batch, item.head, tile) : TileBiases();
         tcgen05::wait(s_ready[q], tile_phase);
         Scores scores;
         load_scores(s_tmem + own, scores);
+        if constexpr (HasKeyMask) add_biases(scores, biases);
         mask_scores(scores, visible_keys - tile * kTileRows);
         const float rescale = row.rebase(max_score(scores));
         if (tile > 0) send_factor(rescale);
         row.apply_shift(scores);
         tmem::wait_loads();  // P is about to overwrite S
-        row.write_probabilities<kLateColumns, kTileColumns>(scores, p_tmem + own);
+        row.template write_probabilities<kLateColumns, kTileColumns>(scores, p_tmem + own);
         tmem::wait_stores();
         tcgen05::arrive_as_warp(p_ready[q]);
-        row.write_probabilities<0, kLateColumns>(scores, p_tmem + own);
+        row.template write_probabilities<0, kLateColumns>(scores, p_tmem + own);
         tmem::wait_stores();
         tcgen05::arrive_as_warp(low_p_ready[q]);
       }
       tcgen05::wait(o_ready[q], item_phase);
-      send_factor(row.normalizer());
+      send_factor(normalizer(row.sum()));
+      if (args.lse.wanted()) args.lse.store(item.batch, item.head, query, row.log_sum_exp());
     }
   }
 
@@ -292,6 +286,11 @@ void b200attn::launch_general(const Problem& problem) {
                           make_tensor_map(problem.v, load_box),
                           make_tensor_map(problem.o, store_box),
                           Schedule(problem),
+                          KeyMask(problem),
+                          LseOutput(problem),
                           problem.scale * kLog2E};
-  launch_kernel(general_attention, args.schedule.ctas(), kThreads, kSharedBytes, problem.stream, args);
+  with_form(problem, [&]<typename Form>(Form) {
+    launch_kernel(problem.key_mask.data != nullptr ? general_attention<Form, true> : general_attention<Form, false>,
+                  args.schedule.ctas(), kThreads, kSharedTiles * Tiles<Form>::kBytes, problem.stream, args);
+  });
 }

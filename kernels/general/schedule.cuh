@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "kernels/family/masks.cuh"
 #include "kernels/parts/tile.cuh"
 
 namespace b200attn::general {
@@ -27,8 +28,7 @@ class Schedule {
  public:
   explicit Schedule(const Problem& problem)
       : q_len_(problem.q.rows),
-        kv_len_(problem.k.rows),
-        keys_of_first_query_(problem.causal ? problem.causal_offset + 1 : kv_len_),
+        causal_(problem),
         heads_(problem.q.heads),
         heads_per_kv_head_(heads_ / problem.k.heads),
         items_per_head_((q_len_ + kItemRows - 1) / kItemRows),
@@ -61,8 +61,7 @@ class Schedule {
             tiles_seen_from(row + kTileRows)};
   }
 
-  /// A query sees the first this many keys: none if it is 0 or less.
-  __device__ int visible_keys(int query) const { return min(keys_of_first_query_ + min(query, q_len_ - 1), kv_len_); }
+  __device__ int visible_keys(int query) const { return causal_.visible_keys(min(query, q_len_ - 1)); }
 
  private:
   __device__ int tiles_seen_from(int first_row) const {
@@ -70,7 +69,8 @@ class Schedule {
     return static_cast<unsigned>(max(keys, 1) + kTileRows - 1) / kTileRows;
   }
 
-  int q_len_, kv_len_, keys_of_first_query_;
+  int q_len_;
+  CausalMask causal_;
   unsigned heads_, heads_per_kv_head_, items_per_head_;
   int items_;
   bool in_pairs_;

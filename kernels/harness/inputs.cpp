@@ -15,29 +15,29 @@ constexpr int kKeysPerTile = 128;
 /// One row of Q or K, as a pattern sees it.
 class Row {
  public:
-  Row(uint16_t* elements, int64_t index, int64_t length, float scale, std::mt19937_64& random)
-      : elements_(elements, kHeadDim), index_(index), length_(length), scale_(scale), random_(random) {}
+  Row(uint16_t* elements, int64_t index, int64_t length, const Case& test, std::mt19937_64& random)
+      : elements_(elements, test.head_dim), index_(index), length_(length), test_(test), random_(random) {}
 
   int64_t index() const { return index_; }
   int64_t tile() const { return index_ / kKeysPerTile; }
   bool is_last() const { return index_ == length_ - 1; }
   bool starts_tile() const { return index_ % kKeysPerTile == 0; }
   /// The raw score that doubles a key's weight.
-  float doubling() const { return std::numbers::ln2_v<float> / scale_; }
+  float doubling() const { return std::numbers::ln2_v<float> / test_.scale; }
   float uniform(float low, float high) { return std::uniform_real_distribution<float>(low, high)(random_); }
 
   void multiply(float factor) {
-    for (uint16_t& element : elements_) element = to_bf16(from_bf16(element) * factor);
+    for (uint16_t& element : elements_) element = to_bits(test_.dtype, from_bits(test_.dtype, element) * factor);
   }
   void steer(float first, float second = 0) {
-    elements_[kHeadDim - 2] = to_bf16(first);
-    elements_[kHeadDim - 1] = to_bf16(second);
+    elements_[test_.head_dim - 2] = to_bits(test_.dtype, first);
+    elements_[test_.head_dim - 1] = to_bits(test_.dtype, second);
   }
 
  private:
   std::span<uint16_t> elements_;
   int64_t index_, length_;
-  float scale_;
+  const Case& test_;
   std::mt19937_64& random_;
 };
 
@@ -102,19 +102,22 @@ std::vector<Choice> list_patterns(bool extreme) {
   return choices;
 }
 
-/// Draws from 65,536 normal samples, which is more than BF16 can tell apart and far quicker than sampling afresh.
-HostTensor normal_noise(int64_t rows, std::mt19937_64& random) {
-  static const HostTensor samples = [] {
-    std::mt19937_64 fixed;
-    std::normal_distribution<float> normal;
-    HostTensor drawn(1 << 16);
-    for (size_t i = 0; i < drawn.size(); i += 2) {
-      drawn[i] = to_bf16(normal(fixed));
-      drawn[i + 1] = drawn[i] ^ 0x8000;  // a mean of exactly 0, or long rows of V would all average to it
-    }
-    return drawn;
-  }();
-  HostTensor noise(rows * kHeadDim);
+HostTensor normal_samples(b200attn_dtype dtype) {
+  std::mt19937_64 fixed;
+  std::normal_distribution<float> normal;
+  HostTensor drawn(1 << 16);
+  for (size_t i = 0; i < drawn.size(); i += 2) {
+    drawn[i] = to_bits(dtype, normal(fixed));
+    drawn[i + 1] = drawn[i] ^ 0x8000;  // a mean of exactly 0, or long rows of V would all average to it
+  }
+  return drawn;
+}
+
+/// Draws from 65,536 normal samples, which is as many as 16 bits can tell apart and far quicker than sampling afresh.
+HostTensor normal_noise(int64_t elements, b200attn_dtype dtype, std::mt19937_64& random) {
+  static const HostTensor by_dtype[] = {normal_samples(B200ATTN_BF16), normal_samples(B200ATTN_FP16)};
+  const HostTensor& samples = by_dtype[dtype];
+  HostTensor noise(elements);
   for (size_t i = 0; i < noise.size(); i += 4) {
     const uint64_t bits = random();
     for (int part = 0; part < 4; ++part) noise[i + part] = samples[bits >> (16 * part) & 0xffff];
@@ -125,6 +128,15 @@ HostTensor normal_noise(int64_t rows, std::mt19937_64& random) {
 void repeat_first_batch(HostTensor& tensor, int64_t batch) {
   const size_t size = tensor.size() / batch;
   for (int64_t b = 1; b < batch; ++b) std::copy_n(tensor.data(), size, &tensor[b * size]);
+}
+
+void spoil_hidden_keys(const Case& test, Inputs& inputs) {
+  if (inputs.biases.empty()) return;
+  for (int64_t row = 0; row < test.batch * test.kv_heads * test.kv_len; ++row) {
+    if (!std::isinf(inputs.biases[row / test.kv_len / test.kv_heads * test.kv_len + row % test.kv_len])) continue;
+    for (HostTensor* tensor : {&inputs.k, &inputs.v})
+      std::fill_n(&(*tensor)[row * test.head_dim], test.head_dim, 0xffff);
+  }
 }
 
 }  // namespace
@@ -139,18 +151,20 @@ Inputs make_inputs(const Case& test) {
   std::mt19937_64 random(test.seed);
   const auto make = [&](int64_t heads, int64_t length, void (*shape)(Row&)) {
     const int64_t rows = test.batch * heads * length;
-    HostTensor tensor = normal_noise(rows, random);
+    HostTensor tensor = normal_noise(rows * test.head_dim, test.dtype, random);
     for (int64_t index = 0; index < rows; ++index) {
-      Row row(&tensor[index * kHeadDim], index % length, length, test.scale, random);
+      Row row(&tensor[index * test.head_dim], index % length, length, test, random);
       shape(row);
     }
     return tensor;
   };
   Inputs inputs{make(test.heads, test.q_len, pattern->query), make(test.kv_heads, test.kv_len, pattern->key),
-                make(test.kv_heads, test.kv_len, leave)};
+                make(test.kv_heads, test.kv_len, leave), make_biases(test)};
   if (test.layout == "broadcast") {
     repeat_first_batch(inputs.k, test.batch);
     repeat_first_batch(inputs.v, test.batch);
+  } else if (test.mask_heads() == 1) {  // a key that one batch or head hides is of no use to another
+    spoil_hidden_keys(test, inputs);
   }
   return inputs;
 }

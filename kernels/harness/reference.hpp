@@ -5,10 +5,13 @@
 
 namespace b200attn::harness {
 
-/// BF16's rounding of P and of the output gives a correct kernel about 2.3e-3.
+/// These two are for BF16, whose rounding of P and of the output gives a correct kernel about 2.3e-3.
 inline constexpr double kMaxRelativeError = 4e-3;
 /// One wrong row among thousands would vanish in the overall figure.
 inline constexpr double kMaxRowError = 1e-2;
+
+/// FP16 rounds eight times as finely, and then the FP32 scores of the hard inputs count too.
+inline double error_share(const Case& test) { return test.dtype == B200ATTN_FP16 ? 0.25 : 1; }
 
 struct Accuracy {
   double rel_l2 = 0;     ///< |output - reference| / |reference|
@@ -24,6 +27,8 @@ class Reference {
   int64_t rows_per_head() const { return rows_per_head_; }
   /// Rows outside the sample are still checked for NaN and infinity.
   Accuracy judge(const HostTensor& output) const;
+  /// What is wrong with the log-sum-exp of [batch, head, row]; empty if nothing is.
+  std::string judge_lse(const std::vector<float>& lse) const;
 
  private:
   /// Which query the `sample`th reference row of a head is for. `head` counts across batches.
@@ -34,6 +39,7 @@ class Reference {
   Case test_;
   int64_t rows_per_head_;
   std::vector<double> rows_;
+  std::vector<double> lse_;
 };
 
 }  // namespace b200attn::harness

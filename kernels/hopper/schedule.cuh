@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "kernels/family/masks.cuh"
 #include "kernels/hopper/cluster.cuh"
-#include "kernels/library/launch.hpp"
 
 namespace b200attn::hopper {
 
@@ -25,18 +25,13 @@ struct Schedule {
   int heads;
   int interleaved_heads;  ///< 1, or all the heads of all batches: see item()
   int heads_per_kv_head;
-  int kv_len;
-  int first_row_keys;  ///< row r sees the first min(r + first_row_keys, kv_len) keys; kv_len when there is no mask
+  CausalMask causal;
 
   /// Rounds are dealt forwards and backwards in turn, which evens out the lengths of causal items.
   __device__ __forceinline__ int item_index(int round) const {
     return round * clusters + (round % 2 == 0 ? cluster::index() : clusters - 1 - cluster::index());
   }
   __device__ __forceinline__ bool has_item(int round) const { return item_index(round) < items; }
-
-  __device__ __forceinline__ int visible_keys(int row) const {
-    return max(min(row, kv_len - first_row_keys) + first_row_keys, 0);  // in this order, so that nothing overflows
-  }
 
   /// A head's longest item comes first. Its items are neighbours, so that they find its K and V in L2, unless the heads
   /// are interleaved, which sorts all items by length.
@@ -49,7 +44,7 @@ struct Schedule {
     const int head = flat_head % heads;
     const int row = (items_per_head - 1 - place) * kItemRows;
     // Both CTAs take every tile, since they load them together. Rows that see nothing take one, all of it masked.
-    const int keys = max(visible_keys(row + kItemRows - 1), 1);
+    const int keys = max(causal.visible_keys(row + kItemRows - 1), 1);
     return {.batch = static_cast<int>(flat_head / heads),
             .head = head,
             .kv_head = head / heads_per_kv_head,
@@ -70,8 +65,7 @@ inline Schedule make_schedule(const Problem& problem) {
           .heads = problem.q.heads,
           .interleaved_heads = problem.causal && items <= kFewRounds * clusters ? all_heads : 1,
           .heads_per_kv_head = problem.q.heads / problem.k.heads,
-          .kv_len = problem.k.rows,
-          .first_row_keys = problem.causal ? problem.causal_offset + 1 : problem.k.rows};
+          .causal = CausalMask(problem)};
 }
 
 }  // namespace b200attn::hopper

@@ -1,7 +1,9 @@
 // The exported functions: validate, choose a kernel, launch.
 #include <algorithm>
 #include <array>
+#include <cstring>
 
+#include "kernels/decode/plan.hpp"
 #include "kernels/library/launch.hpp"
 #include "kernels/library/validate.hpp"
 
@@ -56,48 +58,82 @@ Device current_device() {
   return device;
 }
 
-Launcher* choose_launcher(const Device& device, int stage) {
-  if (device.major == 10 && device.minor == 0) return kBlackwellKernels[stage].launch;
-#ifdef B200ATTN_HAVE_HOPPER
-  if (device.major == 9 && device.minor == 0 && stage == B200ATTN_GENERAL) return launch_hopper;
-#endif
+void require_suitable(const Device& device, int stage) {
+  if (device.major == 10 && device.minor == 0) return;
+  if (device.major == 9 && device.minor == 0 && stage == B200ATTN_GENERAL) return;
   const std::string needs = stage == B200ATTN_GENERAL ? "the general kernel needs 10.0 (B200) or 9.0 (H100, H200)"
                                                       : "stage " + std::to_string(stage) + " needs 10.0 (B200)";
   throw Error(B200ATTN_UNSUPPORTED_DEVICE, "the GPU's compute capability is " + std::to_string(device.major) + "." +
                                                std::to_string(device.minor) + ": " + needs);
 }
 
-Tensor make_tensor(const void* data, int64_t batch, int64_t heads, int64_t rows, Strides strides) {
+Launcher* choose_launcher(const Device& device, int stage, const Problem& problem) {
+  if (stage == B200ATTN_GENERAL && decode::takes(problem)) return launch_decode;
+  return device.major == 9 ? launch_hopper : kBlackwellKernels[stage].launch;
+}
+
+Tensor make_tensor(const Params& params, const void* data, int64_t heads, int64_t rows, Strides strides) {
   // A dimension of size 1 may come with any stride, but a tensor map needs a legal one.
-  if (batch == 1) strides.batch = kHeadDim;
-  if (heads == 1) strides.head = kHeadDim;
-  if (rows == 1) strides.row = kHeadDim;
-  return {const_cast<void*>(data), static_cast<int>(batch), static_cast<int>(heads), static_cast<int>(rows), strides};
+  if (params.batch == 1) strides.batch = params.head_dim;
+  if (heads == 1) strides.head = params.head_dim;
+  if (rows == 1) strides.row = params.head_dim;
+  return {.data = const_cast<void*>(data),
+          .batch = static_cast<int>(params.batch),
+          .heads = static_cast<int>(heads),
+          .rows = static_cast<int>(rows),
+          .strides = strides,
+          .columns = static_cast<int>(params.head_dim),
+          .dtype = static_cast<b200attn_dtype>(params.dtype)};
+}
+
+MaskTensor make_mask(const Params& params) {
+  if (params.key_mask == nullptr) return {};
+  return {params.key_mask, params.key_mask_batch_stride, params.key_mask_head_stride,
+          static_cast<b200attn_dtype>(params.key_mask_dtype)};
 }
 
 Problem make_problem(const Params& params, const Device& device) {
   const bool bottom_right = params.causal == B200ATTN_CAUSAL_BOTTOM_RIGHT;
-  return {.q = make_tensor(params.q, params.batch, params.heads, params.q_len, params.q_strides),
-          .k = make_tensor(params.k, params.batch, params.kv_heads, params.kv_len, params.k_strides),
-          .v = make_tensor(params.v, params.batch, params.kv_heads, params.kv_len, params.v_strides),
-          .o = make_tensor(params.o, params.batch, params.heads, params.q_len, params.o_strides),
+  return {.q = make_tensor(params, params.q, params.heads, params.q_len, params.q_strides),
+          .k = make_tensor(params, params.k, params.kv_heads, params.kv_len, params.k_strides),
+          .v = make_tensor(params, params.v, params.kv_heads, params.kv_len, params.v_strides),
+          .o = make_tensor(params, params.o, params.heads, params.q_len, params.o_strides),
           .scale = params.scale,
           .causal = params.causal != B200ATTN_NOT_CAUSAL,
           .causal_offset = bottom_right ? static_cast<int>(params.kv_len - params.q_len) : 0,
           .sm_count = device.sm_count,
-          .stream = static_cast<cudaStream_t>(params.stream)};
+          .stream = static_cast<cudaStream_t>(params.stream),
+          .key_mask = make_mask(params),
+          .lse = params.lse,
+          .workspace = params.workspace};
 }
 
-const Params& read_params(const Params* params) {
+/// The ladder takes only whole tiles of queries, so it never needs any.
+size_t workspace_needed(const Problem& problem) {
+  return decode::takes(problem) ? decode::Plan(problem, true).workspace_bytes(problem) : 0;
+}
+
+/// A caller built against an earlier header passes a shorter struct. The fields that it does not know are zero.
+Params read_params(const Params* params) {
+  constexpr size_t kFirstSize = offsetof(Params, key_mask);
   if (params == nullptr) throw Error(B200ATTN_INVALID_ARGUMENT, "params is null");
-  if (params->size != sizeof(Params)) {
+  if (params->size != sizeof(Params) && params->size != kFirstSize) {
     const bool newer = params->size > sizeof(Params);
     throw Error(B200ATTN_INVALID_ARGUMENT,
                 "size is " + std::to_string(params->size) + ": this library's b200attn_params has " +
                     std::to_string(sizeof(Params)) + " bytes" +
                     (newer ? ", so the caller was built for a newer one" : "; start from b200attn_default_params"));
   }
-  return *params;
+  Params whole = {};
+  std::memcpy(&whole, params, params->size);
+  validate_shape(whole);
+  return whole;
+}
+
+Device suitable_device(const Params& params) {
+  const Device device = current_device();
+  require_suitable(device, params.stage);
+  return device;
 }
 
 /// No exception may cross the C interface.
@@ -122,19 +158,30 @@ b200attn_status catch_errors(const Body& body) {
 b200attn_status b200attn_forward(const b200attn_params* params) {
   using namespace b200attn;
   return catch_errors([&] {
-    validate_shape(read_params(params));
-    if (output_is_empty(*params)) return;
-    validate_pointers(*params);
-    const Device device = current_device();
-    choose_launcher(device, params->stage)(make_problem(*params, device));
+    const Params call = read_params(params);
+    if (output_is_empty(call)) return;
+    validate_pointers(call);
+    const Device device = suitable_device(call);
+    const Problem problem = make_problem(call, device);
+    if (call.workspace != nullptr) validate_workspace_size(call, workspace_needed(problem));
+    choose_launcher(device, call.stage, problem)(problem);
   });
 }
 
 b200attn_status b200attn_supports(const b200attn_params* params) {
   using namespace b200attn;
   return catch_errors([&] {
-    validate_shape(read_params(params));
-    if (!output_is_empty(*params)) choose_launcher(current_device(), params->stage);
+    const Params call = read_params(params);
+    if (!output_is_empty(call)) suitable_device(call);
+  });
+}
+
+b200attn_status b200attn_workspace_size(const b200attn_params* params, size_t* bytes) {
+  using namespace b200attn;
+  return catch_errors([&] {
+    if (bytes == nullptr) throw Error(B200ATTN_INVALID_ARGUMENT, "bytes is null");
+    const Params call = read_params(params);
+    *bytes = output_is_empty(call) ? 0 : workspace_needed(make_problem(call, suitable_device(call)));
   });
 }
 

@@ -7,11 +7,20 @@
 
 namespace b200attn {
 
-/// One tensor, as [batch, heads, rows, 128]. Strides are non-negative multiples of 8 elements.
+/// One tensor, as [batch, heads, rows, columns]. Strides are non-negative multiples of 8 elements.
 struct Tensor {
   void* data;
   int batch, heads, rows;
   Strides strides;
+  int columns = kHeadDim;
+  b200attn_dtype dtype = B200ATTN_BF16;
+};
+
+/// [batch, heads, keys]. There is no mask if `data` is null.
+struct MaskTensor {
+  const void* data = nullptr;
+  int64_t batch_stride = 0, head_stride = 0;
+  b200attn_dtype dtype = B200ATTN_BOOL;
 };
 
 /// A call that has passed validation: no size is zero, and both lengths and the count of 128-row Q tiles over all
@@ -23,12 +32,16 @@ struct Problem {
   int causal_offset;  ///< when causal, query i sees keys 0 .. i + causal_offset; may be negative
   int sm_count;
   cudaStream_t stream;
+  MaskTensor key_mask;
+  float* lse = nullptr;
+  void* workspace = nullptr;  ///< large enough, if there is one
 };
 
 using Launcher = void(const Problem&);
 
 void launch_general(const Problem& problem);
 void launch_hopper(const Problem& problem);
+void launch_decode(const Problem& problem);
 
 /// Each file of the ladder defines its own.
 template <int Stage>
@@ -42,8 +55,10 @@ inline void check_cuda(cudaError_t result, const char* what) {
 template <typename... Parameters, typename... Arguments>
 void launch_kernel(void (*kernel)(Parameters...), int ctas, int threads, int shared_bytes, cudaStream_t stream,
                    const Arguments&... arguments) {
-  check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-             "reserving shared memory");
+  if (shared_bytes > 0) {
+    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+               "reserving shared memory");
+  }
   // Not <<<>>>: its result comes from cudaGetLastError, which would also return and clear an error of the caller's.
   const cudaLaunchConfig_t config = {dim3(ctas), dim3(threads), static_cast<size_t>(shared_bytes), stream};
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launching the kernel");

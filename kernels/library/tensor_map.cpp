@@ -31,16 +31,18 @@ cuuint64_t bytes(int64_t elements) { return elements * 2; }
 CUtensorMap make_tensor_map(const Tensor& tensor, const Box& box) {
   static const EncodeTiled encode_tiled = find_encode_tiled();
 
-  const cuuint64_t sizes[] = {kHeadDim, static_cast<cuuint64_t>(tensor.rows), static_cast<cuuint64_t>(tensor.heads),
-                              static_cast<cuuint64_t>(tensor.batch)};
+  const cuuint64_t sizes[] = {static_cast<cuuint64_t>(tensor.columns), static_cast<cuuint64_t>(tensor.rows),
+                              static_cast<cuuint64_t>(tensor.heads), static_cast<cuuint64_t>(tensor.batch)};
   const cuuint64_t strides[] = {bytes(tensor.strides.row), bytes(tensor.strides.head), bytes(tensor.strides.batch)};
   const cuuint32_t box_sizes[] = {static_cast<cuuint32_t>(box.columns), static_cast<cuuint32_t>(box.rows), 1, 1};
   const cuuint32_t element_steps[] = {1, 1, 1, 1};
 
+  const CUtensorMapDataType type =
+      tensor.dtype == B200ATTN_FP16 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
   CUtensorMap map;
   const auto encode = [&] {
-    return encode_tiled(&map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 4, tensor.data, sizes, strides, box_sizes,
-                        element_steps, CU_TENSOR_MAP_INTERLEAVE_NONE, box.swizzle, box.l2_promotion,
+    return encode_tiled(&map, type, 4, tensor.data, sizes, strides, box_sizes, element_steps,
+                        CU_TENSOR_MAP_INTERLEAVE_NONE, box.swizzle, box.l2_promotion,
                         CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };
   CUresult result = encode();

@@ -41,8 +41,12 @@ void validate_options(const Params& params) {
   if (params.causal < B200ATTN_NOT_CAUSAL || params.causal > B200ATTN_CAUSAL_BOTTOM_RIGHT) {
     refuse(B200ATTN_INVALID_ARGUMENT, "causal", params.causal, "it must be 0 (none), 1 (top left) or 2 (bottom right)");
   }
-  if (params.dtype != B200ATTN_BF16) refuse(B200ATTN_UNSUPPORTED, "dtype", params.dtype, "only BF16 (0) is supported");
-  if (params.head_dim != kHeadDim) refuse(B200ATTN_UNSUPPORTED, "head_dim", params.head_dim, "only 128 is supported");
+  if (params.dtype != B200ATTN_BF16 && params.dtype != B200ATTN_FP16) {
+    refuse(B200ATTN_UNSUPPORTED, "dtype", params.dtype, "only BF16 (0) and FP16 (1) are supported");
+  }
+  if (params.head_dim != 64 && params.head_dim != 128) {
+    refuse(B200ATTN_UNSUPPORTED, "head_dim", params.head_dim, "only 64 and 128 are supported");
+  }
   if (!std::isfinite(params.scale * std::numbers::log2e_v<float>)) {
     refuse(B200ATTN_INVALID_ARGUMENT, "scale", params.scale, "it must be finite, and stay so times log2(e)");
   }
@@ -74,22 +78,25 @@ void validate_sizes(const Params& params) {
   }
 }
 
+void validate_stride_range(const std::string& argument, int64_t stride) {
+  if (stride >= 0 && stride < kMaxStride) return;
+  refuse(B200ATTN_UNSUPPORTED, argument, stride, "it must be at least 0 and below 2^39 elements");
+}
+
 void validate_strides(const std::string& tensor, const Dimensions& all) {
   for (const auto& [name, size, stride] : all) {
     if (size == 1) continue;
     const std::string argument = tensor + "_strides." + name;
-    if (stride < 0 || stride >= kMaxStride) {
-      refuse(B200ATTN_UNSUPPORTED, argument, stride, "it must be at least 0 and below 2^39 elements");
-    }
+    validate_stride_range(argument, stride);
     if (stride % 8 != 0) {
       refuse(B200ATTN_UNSUPPORTED, argument, stride, "it must be a multiple of 8 elements (16 bytes)");
     }
   }
 }
 
-void validate_output_rows_are_distinct(Dimensions all) {
+void validate_output_rows_are_distinct(Dimensions all, int64_t head_dim) {
   std::ranges::sort(all, {}, &Dimension::stride);
-  __int128 spanned = kHeadDim;
+  __int128 spanned = head_dim;
   for (const auto& [name, size, stride] : all) {
     if (size == 1) continue;
     if (stride < spanned) {
@@ -98,6 +105,23 @@ void validate_output_rows_are_distinct(Dimensions all) {
     }
     spanned += static_cast<__int128>(size - 1) * stride;
   }
+}
+
+void validate_key_mask(const Params& params) {
+  if (params.key_mask_dtype < B200ATTN_BF16 || params.key_mask_dtype > B200ATTN_BOOL) {
+    refuse(B200ATTN_INVALID_ARGUMENT, "key_mask_dtype", params.key_mask_dtype,
+           "it must be BF16 (0), FP16 (1), FP32 (2) or BOOL (3)");
+  }
+  const Dimension both[] = {{"key_mask_batch_stride", params.batch, params.key_mask_batch_stride},
+                            {"key_mask_head_stride", params.heads, params.key_mask_head_stride}};
+  for (const auto& [name, size, stride] : both) {
+    if (size > 1) validate_stride_range(name, stride);
+  }
+}
+
+void validate_alignment(const char* name, const void* pointer, uintptr_t bytes) {
+  if (reinterpret_cast<uintptr_t>(pointer) % bytes == 0) return;
+  refuse(B200ATTN_UNSUPPORTED, name, pointer, "it must be " + std::to_string(bytes) + "-byte aligned");
 }
 
 void validate_for_ladder(const Params& params) {
@@ -110,6 +134,13 @@ void validate_for_ladder(const Params& params) {
   require(params.kv_len % kTileRows == 0, "kv_len", params.kv_len, "needs a multiple of 128");
   require(params.kv_heads == params.heads, "kv_heads", params.kv_heads, "needs as many KV heads as query heads");
   require(params.causal == B200ATTN_NOT_CAUSAL, "causal", params.causal, "has no mask");
+  const auto only_general = [&](bool holds, const char* argument, const auto& value, const std::string& rule) {
+    if (!holds) refuse(B200ATTN_UNSUPPORTED, argument, value, stage + " " + rule + " (use the general kernel)");
+  };
+  only_general(params.dtype == B200ATTN_BF16, "dtype", params.dtype, "needs BF16");
+  only_general(params.head_dim == kHeadDim, "head_dim", params.head_dim, "needs 128");
+  only_general(params.key_mask == nullptr, "key_mask", "given", "has no mask");
+  only_general(params.lse == nullptr, "lse", "given", "does not write the log-sum-exp");
 }
 
 }  // namespace
@@ -123,7 +154,8 @@ void validate_shape(const Params& params) {
   validate_strides("k", dimensions(params.k_strides, params.batch, params.kv_heads, params.kv_len));
   validate_strides("v", dimensions(params.v_strides, params.batch, params.kv_heads, params.kv_len));
   validate_strides("o", output);
-  validate_output_rows_are_distinct(output);
+  validate_output_rows_are_distinct(output, params.head_dim);
+  if (params.key_mask != nullptr) validate_key_mask(params);
   if (params.stage != B200ATTN_GENERAL) validate_for_ladder(params);
 }
 
@@ -132,13 +164,21 @@ void validate_pointers(const Params& params) {
       {"q", params.q}, {"k", params.k}, {"v", params.v}, {"o", params.o}};
   for (const auto& [name, pointer] : pointers) {
     if (pointer == nullptr) refuse(B200ATTN_INVALID_ARGUMENT, name, "null", "it must point to device memory");
-    if (reinterpret_cast<uintptr_t>(pointer) % 16 != 0) {
-      refuse(B200ATTN_UNSUPPORTED, name, pointer, "it must be 16-byte aligned");
-    }
+    validate_alignment(name, pointer, 16);
   }
+  constexpr uintptr_t kElementBytes[] = {2, 2, 4, 1};  // by b200attn_dtype
+  if (params.key_mask != nullptr) validate_alignment("key_mask", params.key_mask, kElementBytes[params.key_mask_dtype]);
+  validate_alignment("lse", params.lse, sizeof(float));
+  validate_alignment("workspace", params.workspace, 16);
   if (params.o == params.k || params.o == params.v || params.o == params.q) {
     refuse(B200ATTN_INVALID_ARGUMENT, "o", params.o, "it must not be one of the inputs");
   }
+}
+
+void validate_workspace_size(const Params& params, size_t needed) {
+  if (params.workspace_bytes >= needed) return;
+  refuse(B200ATTN_INVALID_ARGUMENT, "workspace_bytes", params.workspace_bytes,
+         "this call needs " + std::to_string(needed) + ", as b200attn_workspace_size says, or no workspace");
 }
 
 }  // namespace b200attn

@@ -1,8 +1,10 @@
 // One call of b200attn_forward on tensors in files: what the Python package runs under `b200sim run`.
 // A process of its own keeps the simulator's CUDA runtime apart from the real one that PyTorch may have loaded.
 //
-// FOLDER holds `params` (a b200attn_params) and `q`, `k`, `v`, `o`. Prints the call's status, then its message.
+// FOLDER holds `params` (a b200attn_params) and a file for each of its tensors. Prints the call's status, then its
+// message.
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <vector>
@@ -32,22 +34,33 @@ void* upload(const std::string& path) {
   return device;
 }
 
+/// Fills the file, which already has the tensor's size.
+void download(const void* device, const std::string& path) {
+  std::vector<char> bytes(std::filesystem::file_size(path));
+  check_cuda(cudaMemcpy(bytes.data(), device, bytes.size(), cudaMemcpyDeviceToHost), "running the kernel");
+  std::ofstream file(path, std::ios::binary);
+  if (!file.write(bytes.data(), std::ssize(bytes)).flush()) throw std::runtime_error("cannot write " + path);
+}
+
 void call(const std::string& folder) {
   Params params{};
   const std::vector<char> stored = read_file(folder + "/params");
   if (stored.size() != sizeof params) throw std::runtime_error("the package and its library are of different versions");
   std::ranges::copy(stored, reinterpret_cast<char*>(&params));
 
-  std::vector<char> output = read_file(folder + "/o");
   params.q = upload(folder + "/q");
   params.k = upload(folder + "/k");
   params.v = upload(folder + "/v");
-  params.o = allocate(output.size());
-  const b200attn_status status = b200attn_forward(&params);
+  params.o = allocate(std::filesystem::file_size(folder + "/o"));
+  if (params.key_mask != nullptr) params.key_mask = upload(folder + "/key_mask");
+  if (params.lse != nullptr) params.lse = static_cast<float*>(allocate(std::filesystem::file_size(folder + "/lse")));
+
+  b200attn_status status = b200attn_workspace_size(&params, &params.workspace_bytes);
+  if (params.workspace_bytes > 0) params.workspace = allocate(params.workspace_bytes);
+  if (status == B200ATTN_SUCCESS) status = b200attn_forward(&params);
   if (status == B200ATTN_SUCCESS) {
-    check_cuda(cudaMemcpy(output.data(), params.o, output.size(), cudaMemcpyDeviceToHost), "running the kernel");
-    std::ofstream file(folder + "/o", std::ios::binary);
-    if (!file.write(output.data(), std::ssize(output)).flush()) throw std::runtime_error("cannot write the output");
+    download(params.o, folder + "/o");
+    if (params.lse != nullptr) download(params.lse, folder + "/lse");
   }
   std::cout << status << '\n' << b200attn_last_error();
 }

@@ -59,14 +59,25 @@ TEST(Schedule, EveryRowIsStoredOnceInBothOrdersOfItems) {
   }
 }
 
+TEST(Decoding, AGroupSharesItsCtasAndTheKeysAreSplitToFillTheCard) {
+  EXPECT_EQ(counters("--heads 8 --kv-heads 2 --seq 1 --seq-kv 200", 4).at("ctas"), 2);
+  EXPECT_EQ(counters("--heads 8 --kv-heads 2 --seq 1 --seq-kv 2048", 4).at("ctas"), 8);
+}
+
 TEST(CompilerOutput, NothingSpillsAndTheProductsStayAsynchronous) {
   if (!have_disassembler()) GTEST_SKIP() << "cuobjdump is not installed";
-  const MachineCode code("hopper_attention");
-  EXPECT_EQ(code.local_accesses(), 0);
-  EXPECT_EQ(code.resource("REG"), 168) << "setmaxnreg's budgets add up to 384 threads of 168";
-  EXPECT_EQ(code.count("USETMAXREG"), 2);
-  EXPECT_EQ(code.count("HGMMA"), 6 * 8);
-  EXPECT_EQ(code.count("WARPGROUP.DEPBAR"), 5) << "when ptxas serialises wgmma, it waits after every one";
+  const std::vector<std::string> forms = forms_of("hopper_attentionINS_4FormINS_4Bf16");  // FP16 differs only in type
+  ASSERT_EQ(forms.size(), 4);
+  for (const std::string& form : forms) {
+    SCOPED_TRACE(form);
+    const MachineCode code(form);
+    const int qk_steps = form.find("Li64E") != std::string::npos ? 4 : 8;
+    EXPECT_EQ(code.local_accesses(), 0);
+    EXPECT_EQ(code.resource("REG"), 168) << "setmaxnreg's budgets add up to 384 threads of 168";
+    EXPECT_EQ(code.count("USETMAXREG"), 2);
+    EXPECT_EQ(code.count("HGMMA"), 3 * (qk_steps + 8));
+    EXPECT_EQ(code.count("WARPGROUP.DEPBAR"), 5) << "when ptxas serialises wgmma, it waits after every one";
+  }
 }
 
 }  // namespace

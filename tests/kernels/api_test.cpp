@@ -34,8 +34,8 @@ constexpr Refusal kRefusals[] = {
     {[](Params& p) { p.size = 0; }, kInvalid, "size is 0"},
     {[](Params& p) { p.stage = 19; }, kInvalid, "stage is 19"},
     {[](Params& p) { p.causal = 3; }, kInvalid, "causal is 3"},
-    {[](Params& p) { p.dtype = B200ATTN_FP16; }, kUnsupported, "dtype is 1: only BF16"},
-    {[](Params& p) { p.head_dim = 64; }, kUnsupported, "head_dim is 64: only 128"},
+    {[](Params& p) { p.dtype = B200ATTN_FP32; }, kUnsupported, "dtype is 2: only BF16"},
+    {[](Params& p) { p.head_dim = 96; }, kUnsupported, "head_dim is 96: only 64 and 128"},
     {[](Params& p) { p.scale = NAN; }, kInvalid, "scale is nan"},
     {[](Params& p) { p.scale = -1; }, kUnsupported, "scale is -1: it must be positive"},
     {[](Params& p) { p.batch = -1; }, kInvalid, "batch is -1"},
@@ -56,6 +56,15 @@ constexpr Refusal kRefusals[] = {
     {[](Params& p) { p.stage = 18, p.kv_len = 200; }, kUnsupported, "kv_len is 200: stage 18 needs a multiple of 128"},
     {[](Params& p) { p.stage = 7, p.kv_heads = 2; }, kUnsupported, "kv_heads is 2: stage 7"},
     {[](Params& p) { p.stage = 7, p.causal = 1; }, kUnsupported, "stage 7 has no mask"},
+    {[](Params& p) { p.stage = 7, p.dtype = B200ATTN_FP16; }, kUnsupported, "dtype is 1: stage 7 needs BF16"},
+    {[](Params& p) { p.stage = 7, p.head_dim = 64; }, kUnsupported, "head_dim is 64: stage 7 needs 128"},
+    {[](Params& p) { p.stage = 7, p.key_mask = p.q; }, kUnsupported, "key_mask is given: stage 7 has no mask"},
+    {[](Params& p) { p.stage = 7, p.lse = static_cast<float*>(p.o); }, kUnsupported, "lse is given: stage 7"},
+    {[](Params& p) { p.key_mask = p.q, p.key_mask_dtype = 4; }, kInvalid, "key_mask_dtype is 4"},
+    {[](Params& p) { p.key_mask = p.q, p.key_mask_head_stride = -1; }, kUnsupported, "key_mask_head_stride is -1"},
+    {[](Params& p) { p.key_mask = static_cast<const char*>(p.q) + 1; }, kUnsupported, "2-byte aligned"},
+    {[](Params& p) { p.workspace = static_cast<char*>(p.o) + 8; }, kUnsupported, "workspace is 0x"},
+    {[](Params& p) { p.size -= 8; }, kInvalid, "start from b200attn_default_params"},
 };
 
 TEST(Api, NamesTheArgumentAndTheRule) {
@@ -105,6 +114,8 @@ TEST(Api, ServesACProgramOnceInstalled) {
       {tool("b200sim"), "run", "--strict", "--", folder.path("build/graph_replay")},
       {tool("b200sim"), "run", "--", folder.path("build/earlier_error")},
       {tool("b200sim"), "run", "--device", "h100", "--", folder.path("build/earlier_error")},
+      {tool("b200sim"), "run", "--strict", "--", folder.path("build/first_header")},
+      {tool("b200sim"), "run", "--strict", "--", folder.path("build/workspace")},
       {folder.path("prefix/bin/b200attn"), "--help"}};
   for (const auto& step : steps) {
     const ProcessResult result = run_process(step);

@@ -21,6 +21,9 @@ TEST(CommandLine, RefusesBeforeAnyLaunch) {
   expect_refused("", "verify --kernel 7 --causal", "stage 7 has no mask");
   expect_refused("", "verify --heads 4 --kv-heads 3", "it must divide heads");
   expect_refused("", "verify --kernel 19", "expected a stage from 1 to 18");
+  expect_refused("", "verify --kernel 7 --mask left", "key_mask is given: stage 7 has no mask");
+  expect_refused("", "verify --mask bias --mask-dtype bool", "cannot hold the values");
+  expect_refused("", "verify --head-dim 96", "--head-dim");
   expect_refused("", "verify --seq 0", "--seq");
   expect_refused("", "verify --input odd", "--input");
   expect_refused("--device h100", "verify --kernel 3", "compute capability is 9.0: stage 3 needs 10.0");

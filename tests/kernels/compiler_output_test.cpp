@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "b200attn/b200attn.h"
 #include "tests/kernels/support/machine_code.hpp"
@@ -15,8 +16,8 @@ namespace {
 constexpr int kGeneralKernel = B200ATTN_GENERAL;
 
 MachineCode code_of(int stage) {
-  return MachineCode(stage == kGeneralKernel ? "general_attention"
-                                             : fmt::format("stage{:02}_{}", stage, b200attn_stage_name(stage)));
+  if (stage != kGeneralKernel) return MachineCode(fmt::format("stage{:02}_{}", stage, b200attn_stage_name(stage)));
+  return MachineCode(forms_of("general_attentionINS_4FormINS_4Bf16ELi128EEELb0").at(0));  // BF16, 128, no key mask
 }
 
 class CompilerOutput : public testing::Test {
@@ -46,6 +47,17 @@ TEST_F(CompilerOutput, TheLastKernelsUseNoLocalMemory) {
     EXPECT_EQ(code.resource("STACK"), 0) << code.entry();
     EXPECT_EQ(code.local_accesses(), 0) << code.entry();
   }
+}
+
+TEST_F(CompilerOutput, NoFormOfTheLibraryHasAStack) {
+  std::istringstream lines(resource_usage());
+  int forms = 0;
+  for (std::string name, usage; std::getline(lines, name);) {
+    if (name.find("4FormI") == std::string::npos || !std::getline(lines, usage)) continue;
+    EXPECT_THAT(usage, testing::HasSubstr(" STACK:0 ")) << name;
+    ++forms;
+  }
+  EXPECT_EQ(forms, 2 * (8 + 4 + 4)) << "on each card: the general kernel, the decoding kernel and its merge";
 }
 
 TEST_F(CompilerOutput, GeneralMovesRegistersAndStoresByTma) {

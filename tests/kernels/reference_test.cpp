@@ -84,6 +84,15 @@ TEST_F(Judge, FindsNanEvenOutsideItsSample) {
   EXPECT_THAT(sampled.judge(output).problem, HasSubstr("batch 0, head 0, row 2, column 7"));
 }
 
+TEST(Lse, IsJudgedAgainstTheLogOfTheVisibleKeysWhenScoresAreEqual) {
+  const Case test = {.batch = 3, .kv_len = 30, .mask = "right", .input = "equal"};
+  const Reference reference(test, make_inputs(test));
+  EXPECT_EQ(reference.judge_lse({std::log(10.0f), 0, -INFINITY}), "");
+  EXPECT_THAT(reference.judge_lse({std::log(10.1f), 0, -INFINITY}), HasSubstr("batch 0"));
+  EXPECT_THAT(reference.judge_lse({std::log(10.0f), NAN, -INFINITY}), HasSubstr("batch 1"));
+  EXPECT_THAT(reference.judge_lse({std::log(10.0f), 0, 0}), HasSubstr("batch 2"));
+}
+
 TEST(Inputs, NormalOnesAreUnitNormalAndFollowTheSeed) {
   const Inputs inputs = make_inputs({.q_len = 500});
   const auto add_square = [](double sum, uint16_t bits) { return sum + std::pow(from_bf16(bits), 2); };

@@ -32,6 +32,11 @@ struct Sweep {
 
 const std::string kOneHead = "--batch 1 --heads 1 ";
 
+const std::string kEveryForm = "--lse --head-dim 64,128 --dtype bf16,f16 ";
+/// With the default form, this one covers both dtypes and both head sizes.
+const std::string kOtherForm = "--lse --head-dim 64 --dtype f16 ";
+
+// Up to 16 queries go to the decoding kernel.
 const Sweep kSweeps[] = {
     {"OneToSevenKvTiles", kAll, 7, kOneHead + "--seq 256 --seq-kv 128,256,384,512,640,768,896"},
     {"EveryStageRebases", kAll, 1, kOneHead + "--seq 256 --seq-kv 384 --input one-row-jumps"},
@@ -55,6 +60,20 @@ const Sweep kSweeps[] = {
     {"OneKvHeadAndOtherScale", kGeneral, 1, "--batch 1 --heads 3 --kv-heads 1 --seq 200 --scale 1.5"},
     {"OffsetsBeyond32Bits", {"1,18,general", 3}, 1, "--batch 2 --heads 1 --seq 256 --seq-kv 128 --layout far"},
     {"RepeatedRunsGiveTheSameBits", {"18,general", 2}, 1, "--batch 1 --heads 3 --seq 256 --repeat 3", 2},
+    {"EveryForm", kGeneral, 16, kEveryForm + "--batch 1 --heads 2 --seq 9,130 --seq-kv 520 --mask none,holes", 1},
+    {"OtherFormOnHardInputs", kGeneral, 26,
+     kOneHead + kOtherForm + "--seq 6,40 --seq-kv 520 --input all,enormous,sunken-start"},
+    {"OtherFormOnRaggedLengths", kGeneral, 12,
+     kOneHead + kOtherForm + "--causal-bottom-right --layout padded --seq 16,17,257 --seq-kv 1,127,129,1700", 1},
+    {"PaddingBeforeVeryNegativeScores", kGeneral, 12,
+     "--lse --batch 3 --heads 1 --seq 2,20 --seq-kv 520 --mask right,left,lowest --input normal,very-negative", 4},
+    {"MasksOfEveryDtype", kGeneral, 6, kOneHead + "--seq 1,20 --seq-kv 131 --mask holes --mask-dtype bool,bf16,f16"},
+    {"MasksWithCausalGroupedHeads", kGeneral, 4,
+     "--lse --causal-bottom-right --batch 2 --heads 4 --kv-heads 2 --seq 5,140 --seq-kv 200 --mask bias,left", 3},
+    {"PackedHeadsAndSplitKeys", kGeneral, 15,
+     "--lse --batch 2 --heads 6 --kv-heads 2 --seq 1,7,16 --seq-kv 777 --layout bhld,blhd,fused,padded,broadcast"},
+    {"ManySplitsGiveTheSameBits", kGeneral, 1, kOneHead + "--lse --seq 1 --seq-kv 9000 --input rising-over --repeat 2"},
+    {"FewQueriesBeyond32Bits", kGeneral, 1, "--batch 2 --heads 1 --seq 3 --seq-kv 600 --layout far"},
 };
 
 /// Too large to simulate.
@@ -62,6 +81,11 @@ const Sweep kCardSweeps[] = {
     {"LargeAndRepeated", kAll, 1, "--batch 4 --heads 16 --seq 4096 --seq-kv 4224 --repeat 10"},
     {"LargeAndCausal", kGeneral, 2, "--causal --batch 4 --heads 16 --seq 4001 --input normal,k-times-32 --repeat 20"},
     {"AMillionKeys", kGeneral, 1, kOneHead + "--seq 16 --seq-kv 1048576"},
+    {"EveryFormOnHardInputs", kGeneral, 208,
+     kEveryForm + "--batch 3 --heads 4 --kv-heads 2 --seq 5,300 --seq-kv 1400 --mask none,left " +
+         "--input all,enormous,sunken-start"},
+    {"EveryFormWithManyItems", kGeneral, 16,
+     kEveryForm + "--causal --batch 4 --heads 40 --seq 1001 --seq-kv 100,503 --mask none,holes --repeat 3"},
 };
 
 /// Each sweep has a seed of its own, for its inputs and for the order in which the simulator runs warps.

@@ -14,9 +14,9 @@ def expected(q, k, v, **options):
     return torch.nn.functional.scaled_dot_product_attention(q.double(), k.double(), v.double(), **options)
 
 
-def assert_close(output, wanted):
+def assert_close(output, wanted, dtype=torch.bfloat16):
     """Row by row, so that one wrong row cannot hide among many. NaN fails."""
     assert output.shape == wanted.shape
-    assert output.dtype == torch.bfloat16
+    assert output.dtype == dtype
     error = (output - wanted).norm(dim=-1)
     assert (error <= 1e-2 * wanted.norm(dim=-1)).all(), f"the worst row is off by {error.max():.3g}"

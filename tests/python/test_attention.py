@@ -2,9 +2,10 @@ import json
 
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 
 import b200attn
-from b200attn import UnsupportedError, attention
+from b200attn import UnsupportedError, _routing, attention, attention_with_lse
 from reference import assert_close, expected, inputs, normal
 
 
@@ -17,6 +18,40 @@ def check(q, k, v, **options):
 )
 def test_matches_sdpa(device, options):
     check(*inputs(device, batch=2, q_len=257, kv_len=300), **options)
+
+
+@pytest.mark.parametrize(("dtype", "head_dim"), [(torch.float16, 128), (torch.bfloat16, 64)], ids=str)
+def test_other_forms(any_device, dtype, head_dim):
+    q, k, v = (tensor[..., :head_dim].to(dtype) for tensor in inputs(any_device))
+    assert_close(attention(q, k, v), expected(q, k, v), dtype)
+
+
+@pytest.mark.parametrize("q_len", [1, 70])
+def test_a_boolean_mask_hides_even_nan(any_device, q_len):
+    q, k, v = inputs(any_device, batch=2, heads=4, kv_heads=2, q_len=q_len, kv_len=600)
+    visible = torch.rand(2, 1, 1, 600, device=any_device) < 0.5
+    wanted = expected(q, k, v, attn_mask=visible, enable_gqa=True)
+    k, v = (tensor.masked_fill(~visible.mT, torch.nan) for tensor in (k, v))
+    assert_close(attention(q, k, v, visible, enable_gqa=True), wanted)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((150,), torch.float32), ((2, 2, 1, 150), torch.bfloat16), ((2, 1, 1), torch.float16)], ids=str
+)
+def test_additive_masks_broadcast(any_device, shape, dtype):
+    q, k, v = inputs(any_device, batch=2)
+    bias = (3 * torch.randn(shape, device=any_device)).to(dtype)
+    assert_close(attention(q, k, v, bias), expected(q, k, v, attn_mask=bias.double().expand(2, 2, 70, 150)))
+
+
+@pytest.mark.parametrize("q_len", [3, 70])
+def test_the_log_sum_exp_merges_two_ranges_of_keys(any_device, q_len):
+    q, k, v = (tensor[0] for tensor in inputs(any_device, q_len=q_len, kv_len=700))
+    parts = [attention_with_lse(q, k[:, keys], v[:, keys]) for keys in (slice(600), slice(600, None))]
+    outputs, lses = (torch.stack(tensors) for tensors in zip(*parts, strict=True))
+    wanted_lse = (q.double() @ k.double().mT / 128**0.5).logsumexp(-1)
+    torch.testing.assert_close(lses.logsumexp(0).double(), wanted_lse, atol=1e-3, rtol=0)
+    assert_close((lses.softmax(0)[..., None] * outputs).sum(0).bfloat16(), expected(q, k, v))
 
 
 def test_a_row_that_overflows_leaves_its_neighbours_right(device):
@@ -111,7 +146,10 @@ def test_a_failed_simulation_raises_with_its_report():
 @pytest.mark.parametrize(
     ("error", "message", "change"),
     [
-        (UnsupportedError, "attn_mask", {"attn_mask": torch.ones(70, 150, dtype=torch.bool)}),
+        (ValueError, "must broadcast to", {"attn_mask": torch.ones(1, 149, dtype=torch.bool)}),
+        (UnsupportedError, "attn_mask is torch.int64", {"attn_mask": torch.ones(150, dtype=torch.int64)}),
+        (UnsupportedError, "key has head size 96", {"key": normal("cpu", 1, 2, 150)[..., :96]}),
+        (UnsupportedError, "attn_mask has a row for each query", {"attn_mask": torch.ones(70, 150, dtype=torch.bool)}),
         (UnsupportedError, "dropout_p is 0.1", {"dropout_p": 0.1}),
         (UnsupportedError, "key is torch.float16", {"key": normal("cpu", 1, 2, 150).half()}),
         (UnsupportedError, "value has head size 64", {"value": normal("cpu", 1, 2, 150)[..., :64]}),
@@ -129,15 +167,43 @@ def test_refusals_name_the_argument(error, message, change):
         attention(**arguments | change)
 
 
+@pytest.mark.parametrize(
+    ("shape", "is_causal", "reason"),
+    [
+        ((8, 16, 4096, 128), False, None),
+        ((1, 32, 1, 128), False, None),
+        ((32, 16, 197, 128), False, None),
+        ((1, 16, 1024, 64), True, None),
+        ((1, 16, 1024, 128), False, "too few queries"),
+        ((32, 16, 128, 128), False, "work item empty"),
+        ((32, 16, 384, 128), True, "work item empty"),
+        ((32, 16, 1024, 64), True, "short causal"),
+        ((32, 16, 1, 64), False, "one query"),
+    ],
+    ids=str,
+)
+def test_router_says_when_sdpa_is_faster(shape, is_causal, reason, monkeypatch):
+    monkeypatch.setattr(_routing, "_hopper_sm_count", lambda device: 132)
+    monkeypatch.setattr(_routing, "attention", lambda *args, **kwargs: "ours")
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", lambda *args, **kwargs: "theirs")
+    with FakeTensorMode():
+        q = torch.empty(shape, dtype=torch.bfloat16, device="cuda")
+    call = (torch.nn.functional.scaled_dot_product_attention, (), (q, q, q), {"is_causal": is_causal})
+    router = b200attn.SdpaRouter()
+    assert router.__torch_function__(*call) == ("theirs" if reason else "ours")
+    assert (reason or "1 on b200attn") in router.summary()
+    assert b200attn.SdpaRouter(every_call=True).__torch_function__(*call) == "ours"
+
+
 def test_router_counts_both_ways(any_device):
     q, k, v = inputs(any_device)
     sdpa = torch.nn.functional.scaled_dot_product_attention
-    with b200attn.SdpaRouter() as router:
+    with b200attn.SdpaRouter(every_call=True) as router:
         ours = sdpa(q, k, value=v, is_causal=True)
         theirs = sdpa(q.float(), k.float(), v.float())
     assert torch.equal(ours, attention(q, k, v, is_causal=True))
     assert torch.equal(theirs, sdpa(q.float(), k.float(), v.float()))
     assert router.summary().splitlines() == [
         "attention calls: 1 on b200attn, 1 on SDPA",
-        "       1  query is torch.float32: only torch.bfloat16 is supported",
+        "       1  query is torch.float32: only torch.bfloat16 and torch.float16 are supported",
     ]

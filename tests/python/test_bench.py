@@ -43,6 +43,17 @@ def test_wrong_and_missing_kernels_are_reported_and_not_timed(causal):
     assert "skipped: No module named 'no_such_kernel'" in lines[5]
 
 
+def test_grouped_heads_and_a_mask_are_verified_and_compared_with_the_best_back_end():
+    q, k, v = inputs("cpu", heads=4, kv_heads=2, q_len=3)
+    mask = torch.arange(150).view(1, 1, 1, -1) < 100
+    right, unmasked = (expected(q, k, v, attn_mask=given, enable_gqa=True) for given in (mask, None))
+    calls = {bench.GENERAL: lambda: right, "SDPA a": lambda: right, "SDPA b": lambda: right, "c": lambda: unmasked}
+    results = bench.verify(calls, q, k, v, False, mask)
+    assert [result.correct for result in results] == [True, True, True, False]
+    results[0].tflops, results[1].tflops, results[2].tflops = [90], [50], [100]
+    assert "0.90 times the speed of SDPA b" in bench.against_best_sdpa(results)
+
+
 def test_flash_attention_4_gets_its_own_layout(monkeypatch):
     def flash_attn_func(q, k, v, causal):
         return expected(*(tensor.transpose(1, 2) for tensor in (q, k, v)), is_causal=causal).transpose(1, 2), None

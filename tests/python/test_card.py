@@ -35,6 +35,7 @@ def test_offsets_past_32_bits(card):
     assert_close(attention(*views), expected(*views))
 
 
-def test_four_million_keys(card):
-    q, k, v = inputs(card, 1, 1, 9, 2**22)
+@pytest.mark.parametrize("q_len", [9, 17])
+def test_four_million_keys(card, q_len):
+    q, k, v = inputs(card, 1, 1, q_len, 2**22)
     assert_close(attention(q, k, v), expected(q, k, v))

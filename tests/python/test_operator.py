@@ -4,15 +4,23 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from b200attn import attention
 from reference import assert_close, expected, inputs, normal
 
 
-def test_opcheck(any_device):
+@pytest.mark.parametrize("name", ["forward", "forward_with_lse"])
+def test_opcheck(any_device, name):
     q, k, v = normal(any_device, 2, 20, 3, 2).permute(2, 0, 3, 1, 4)
-    results = torch.library.opcheck(torch.ops.b200attn.forward.default, (q, k, v, 0.1, 1, 0))
+    mask = [torch.randn(2, 2, 20, device=any_device)] if name == "forward_with_lse" else []
+    results = torch.library.opcheck(getattr(torch.ops.b200attn, name).default, (q, k, v, 0.1, 1, 0, *mask))
     assert set(results.values()) == {"SUCCESS"}
+
+
+def test_a_tracer_sees_the_operator():
+    graph = make_fx(lambda q, k, v: attention(q, k, v))(*inputs("cpu", q_len=2, kv_len=2)).graph
+    assert torch.ops.b200attn.forward.default in [node.target for node in graph.nodes]
 
 
 def test_the_raw_operator_checks_shapes():
@@ -24,7 +32,7 @@ def test_the_raw_operator_checks_shapes():
 def test_compiles_to_one_graph_for_any_length(any_device):
     def block(fused):
         q, k, v = fused.permute(2, 0, 3, 1, 4)
-        return attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2) * 2
+        return attention(q, k, v, k[:, :, None, :, 0], is_causal=True).transpose(1, 2).flatten(2) * 2
 
     backend = "inductor" if any_device == "cuda" else "aot_eager"  # Inductor's C++ takes long to build
     torch.compiler.reset()
@@ -48,13 +56,14 @@ def test_runs_on_the_current_stream(card):
     assert_close(output, expected(q, k, v))
 
 
-def test_a_graph_replays_with_new_values(card):
-    static = inputs(card)
+@pytest.mark.parametrize("q_len", [1, 70])
+def test_a_graph_replays_with_new_values(card, q_len):
+    static = inputs(card, q_len=q_len, kv_len=1000)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         output = attention(*static)
     for _ in range(2):
-        for tensor, new in zip(static, inputs(card), strict=True):
+        for tensor, new in zip(static, inputs(card, q_len=q_len, kv_len=1000), strict=True):
             tensor.copy_(new)
         graph.replay()
         assert_close(output, expected(*static))

@@ -8,7 +8,8 @@ tiny_ltx2 = pytest.importorskip("tiny_ltx2")
 
 STEPS = 2
 PASSES_PER_STEP = 3  # the guided pair, and one each for spatio-temporal and modality guidance
-SELF_ATTENTION_CALLS = STEPS * PASSES_PER_STEP * tiny_ltx2.VIDEO_LAYERS
+# A layer has six: each stream attends to itself, to the prompt and to the other. Modality guidance skips the last two.
+TRANSFORMER_CALLS = STEPS * (6 * PASSES_PER_STEP - 2) * tiny_ltx2.VIDEO_LAYERS
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def arguments(model, device):
 
 
 def test_the_command_writes_an_mp4_and_counts_the_calls(model, any_device, tmp_path, capsys):
-    command = [*arguments(model, any_device), f"--output={tmp_path / 'kite.mp4'}"]
+    command = [*arguments(model, any_device), "--every-call", f"--output={tmp_path / 'kite.mp4'}"]
     assert video.main(command) == 0
     options = video.parse(command)
     with av.open(options.output) as container:
@@ -36,9 +37,8 @@ def test_the_command_writes_an_mp4_and_counts_the_calls(model, any_device, tmp_p
         frames = list(container.decode(video=0))
     assert (len(frames), frames[0].width, frames[0].height) == (options.frames, options.width, options.height)
     printed = capsys.readouterr().out
-    assert f"attention calls: {SELF_ATTENTION_CALLS} on b200attn" in printed
-    assert "attn_mask is given" in printed
-    assert "head size 64" in printed
+    assert f"attention calls: {TRANSFORMER_CALLS} on b200attn" in printed
+    assert "head size 16" in printed  # the small model's text encoder and connectors
 
 
 def test_the_frames_match_those_made_with_sdpa(model, device, monkeypatch):
@@ -47,18 +47,18 @@ def test_the_frames_match_those_made_with_sdpa(model, device, monkeypatch):
     wanted = torch.from_numpy(video.generate(pipeline, options)[0])
 
     def error():
-        with SdpaRouter() as router:
+        with SdpaRouter(every_call=True) as router:
             frames = torch.from_numpy(video.generate(pipeline, options)[0])
-        assert router.taken == SELF_ATTENTION_CALLS
+        assert router.taken == TRANSFORMER_CALLS
         return float((frames - wanted).norm() / (wanted - wanted.mean()).norm())
 
     ours = error()
 
     # The control: the same calls with the wrong scale must be far off, or this comparison proves nothing.
     def wrong_scale(query, key, value, attn_mask=None, **_):
-        if query.size(-1) != 128 or attn_mask is not None:
+        if query.size(-1) not in (64, 128):
             raise UnsupportedError("not ours")
-        return torch.nn.functional.scaled_dot_product_attention(query / 2, key, value)
+        return torch.nn.functional.scaled_dot_product_attention(query / 2, key, value, attn_mask)
 
     monkeypatch.setattr(_routing, "attention", wrong_scale)
     control = error()

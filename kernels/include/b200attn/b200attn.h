@@ -1,4 +1,4 @@
-/* Forward attention, O = softmax(scale * Q K^T) V, for NVIDIA B200 and H100. BF16 in and out, head dimension 128. */
+/* Forward attention, O = softmax(scale * Q K^T) V, for NVIDIA B200 and H100. BF16 or FP16, head size 64 or 128. */
 #ifndef B200ATTN_B200ATTN_H_
 #define B200ATTN_B200ATTN_H_
 
@@ -20,7 +20,13 @@ typedef enum b200attn_status {
   B200ATTN_CUDA_ERROR = 4
 } b200attn_status;
 
-typedef enum b200attn_dtype { B200ATTN_BF16 = 0, B200ATTN_FP16 = 1, B200ATTN_FP32 = 2 } b200attn_dtype;
+/* The last two are for key masks only. */
+typedef enum b200attn_dtype {
+  B200ATTN_BF16 = 0,
+  B200ATTN_FP16 = 1,
+  B200ATTN_FP32 = 2,
+  B200ATTN_BOOL = 3 /* one byte */
+} b200attn_dtype;
 
 /* Which keys query i sees. A query that sees none gets zeros. */
 typedef enum b200attn_causal {
@@ -55,6 +61,19 @@ typedef struct b200attn_params {
   int32_t causal; /* a b200attn_causal */
   int32_t stage;  /* B200ATTN_GENERAL, or a stage of the ladder from 1 */
   void* stream;   /* a cudaStream_t on the current device */
+
+  /* The rest is optional: zeros leave it out. */
+
+  /* [batch, heads, kv_len], the same for every query. A boolean mask hides a key with 0. Any other is added to the
+   * scaled scores, and hides a key with -inf. A hidden key's K and V may hold anything, even NaN. */
+  const void* key_mask;
+  int64_t key_mask_batch_stride, key_mask_head_stride; /* in elements; 0 shares the mask. Keys are contiguous */
+  int32_t key_mask_dtype;                              /* a b200attn_dtype */
+
+  float* lse; /* output, contiguous [batch, heads, q_len]: the natural log of each row's sum of exp(scaled score) */
+
+  void* workspace; /* 16-byte aligned device memory, for this call alone: see b200attn_workspace_size */
+  size_t workspace_bytes;
 } b200attn_params;
 
 /* Contiguous BF16 [batch, head, length, 128] tensors, scale 1/sqrt(128), no mask, the general kernel, the default
@@ -81,12 +100,17 @@ static inline b200attn_params b200attn_default_params(int64_t batch, int64_t hea
   return params;
 }
 
-/* Enqueues one kernel on params->stream. It neither allocates nor synchronises, so a CUDA graph can capture it.
+/* Enqueues the work on params->stream. It neither allocates nor synchronises, so a CUDA graph can capture it.
  * Whatever is refused is refused before the launch. An empty output is a success that launches nothing. */
 B200ATTN_API b200attn_status b200attn_forward(const b200attn_params* params);
 
-/* Whether b200attn_forward would take these sizes, strides and options on the current device. Ignores the pointers. */
+/* Whether b200attn_forward would take these sizes, strides and options on the current device. Of the pointers it
+ * asks only whether key_mask and lse are null. */
 B200ATTN_API b200attn_status b200attn_supports(const b200attn_params* params);
+
+/* How much workspace this call can use on the current device, to split the keys among CTAs. It is 0 unless there are
+ * few queries. A call without a workspace is still right, but may be slower. Set key_mask first, if there is one. */
+B200ATTN_API b200attn_status b200attn_workspace_size(const b200attn_params* params, size_t* bytes);
 
 /* Why this thread's latest call failed, naming the argument and the rule; "" after a success. */
 B200ATTN_API const char* b200attn_last_error(void);

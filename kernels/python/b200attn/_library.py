@@ -4,9 +4,11 @@ import ctypes
 import enum
 import functools
 import os
+import struct
 from pathlib import Path
 
-HEAD_DIM = 128
+HEAD_DIMS = (64, 128)
+FEW_QUERIES = 16  # up to this many, the decoding kernel runs, which can use a workspace
 GENERAL = 0
 LAST_STAGE = 18
 
@@ -27,20 +29,18 @@ class Status(enum.IntEnum):
     CUDA_ERROR = 4
 
 
-class Strides(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_int64) for name in ("batch", "head", "row")]
-
-
-class Params(ctypes.Structure):
-    _fields_ = (
-        ("size", ctypes.c_size_t),
-        *((name, ctypes.c_void_p) for name in "qkvo"),
-        *((f"{name}_strides", Strides) for name in "qkvo"),
-        *((name, ctypes.c_int64) for name in ("batch", "heads", "kv_heads", "q_len", "kv_len", "head_dim")),
-        ("scale", ctypes.c_float),
-        *((name, ctypes.c_int32) for name in ("dtype", "causal", "stage")),
-        ("stream", ctypes.c_void_p),
-    )
+# b200attn_params, field by field. Packing it in one call is several times faster than filling a ctypes structure.
+PARAMS = struct.Struct(
+    "N"  # size
+    "4P"  # q, k, v, o
+    "12q"  # their batch, head and row strides
+    "6q"  # batch, heads, kv_heads, q_len, kv_len, head_dim
+    "f3i"  # scale, dtype, causal, stage
+    "P"  # stream
+    "P2qi"  # key_mask, its batch and head strides, its dtype
+    "P"  # lse
+    "PN"  # workspace, workspace_bytes
+)
 
 
 def find_built(pattern: str) -> Path | None:
@@ -73,7 +73,16 @@ def raise_for(status: int, message: str) -> None:
         raise RuntimeError(message)
 
 
-def forward(params: Params) -> None:
-    status = _library().b200attn_forward(ctypes.byref(params))
+def _check(status: int) -> None:
     if status != Status.SUCCESS:
         raise_for(status, _library().b200attn_last_error().decode())
+
+
+def forward(params: bytes) -> None:
+    _check(_library().b200attn_forward(params))
+
+
+def workspace_size(params: bytes) -> int:
+    size = ctypes.c_size_t()
+    _check(_library().b200attn_workspace_size(params, ctypes.byref(size)))
+    return size.value

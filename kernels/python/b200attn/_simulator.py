@@ -49,12 +49,12 @@ def _map_file(path: Path, like: torch.Tensor) -> torch.Tensor:
     return torch.from_file(str(path), shared=True, size=like.numel(), dtype=like.dtype)
 
 
-def forward(params: _library.Params, tensors: dict[str, torch.Tensor]) -> None:
+def forward(params: bytes, tensors: dict[str, torch.Tensor]) -> None:
     command = [_find_simulator(), "run", *_options.get(), "--", str(_library.require_built("bin/b200attn_call"))]
     spans = {name: _span(tensor) for name, tensor in tensors.items()}
     with tempfile.TemporaryDirectory(prefix="b200attn-") as name:
         folder = Path(name)
-        (folder / "params").write_bytes(bytes(params))
+        (folder / "params").write_bytes(params)
         for file, span in spans.items():
             _map_file(folder / file, span).copy_(span)
         run = subprocess.run([*command, name], capture_output=True, text=True, check=False)
@@ -63,4 +63,5 @@ def forward(params: _library.Params, tensors: dict[str, torch.Tensor]) -> None:
         sys.stderr.write(run.stderr)
         status, _, message = run.stdout.partition("\n")
         _library.raise_for(int(status), message)
-        spans["o"].copy_(_map_file(folder / "o", spans["o"]))
+        for output in spans.keys() & {"o", "lse"}:
+            spans[output].copy_(_map_file(folder / output, spans[output]))

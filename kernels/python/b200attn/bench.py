@@ -9,23 +9,25 @@ import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from b200attn import attention
 from b200attn._arguments import output_file, positive_int, stage_number
-from b200attn._library import HEAD_DIM, LAST_STAGE
+from b200attn._bench_shapes import ARTICLE_SHAPES, DTYPES, SUITE, Shape
+from b200attn._library import HEAD_DIMS, LAST_STAGE
 
-ARTICLE_SHAPES = ((8, 4096), (4, 8192), (2, 16384))  # batch, length
 LARGEST_ERROR = 1e-2  # relative L2; BF16 attention is near 2.3e-3
+GRAPH_CALLS = 10
 GENERAL = "b200attn"
 CUDNN = "SDPA cuDNN"
 FLASH_ATTENTION_4 = "FlashAttention-4"
 
 Kernel = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 Call = Callable[[], torch.Tensor]
+Work = Callable[[], object]
 
 
 @dataclasses.dataclass
@@ -43,21 +45,27 @@ class Result:
         return self.rel_l2 is not None and self.rel_l2 <= LARGEST_ERROR
 
 
-def kernels(stages: Sequence[int], causal: bool) -> dict[str, Kernel]:
+def kernels(stages: Sequence[int], causal: bool, mask: torch.Tensor | None = None) -> dict[str, Kernel]:
+    def ours(stage: int | None, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+        return attention(q, k, v, mask, is_causal=causal, enable_gqa=True, stage=stage)
+
     def sdpa(backend: SDPBackend, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         with sdpa_kernel(backend):
-            return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
+            grouped = q.size(1) != k.size(1)
+            return torch.nn.functional.scaled_dot_product_attention(q, k, v, mask, is_causal=causal, enable_gqa=grouped)
 
     def flash_attention_4(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         from flash_attn.cute import flash_attn_func
 
+        if mask is not None:
+            raise NotImplementedError("it takes no mask on keys")
         result = flash_attn_func(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), causal=causal)
         output: torch.Tensor = result[0] if isinstance(result, tuple) else result
         return output.transpose(1, 2)
 
     return {
-        **{f"stage {stage}": functools.partial(attention, is_causal=causal, stage=stage) for stage in stages},
-        GENERAL: functools.partial(attention, is_causal=causal),
+        **{f"stage {stage}": functools.partial(ours, stage) for stage in stages},
+        GENERAL: functools.partial(ours, None),
         CUDNN: functools.partial(sdpa, SDPBackend.CUDNN_ATTENTION),
         "SDPA flash": functools.partial(sdpa, SDPBackend.FLASH_ATTENTION),
         "SDPA efficient": functools.partial(sdpa, SDPBackend.EFFICIENT_ATTENTION),
@@ -65,13 +73,23 @@ def kernels(stages: Sequence[int], causal: bool) -> dict[str, Kernel]:
     }
 
 
-def verify(calls: dict[str, Call], q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> list[Result]:
+def verify(
+    calls: dict[str, Call],
+    q: torch.Tensor,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    causal: bool,
+    mask: torch.Tensor | None = None,
+) -> list[Result]:
     """Compares rows spread over every head with float64."""
     rows = torch.linspace(0, q.size(2) - 1, min(q.size(2), 67), device=q.device).long()
-    scores = q[:, :, rows].double() @ k.double().mT / math.sqrt(HEAD_DIM)
+    by_kv_head = q[:, :, rows].double().reshape(*k.shape[:2], -1, q.size(3))
+    scores = (by_kv_head @ k.double().mT / math.sqrt(q.size(3))).view(*q.shape[:2], len(rows), -1)
+    if mask is not None:
+        scores.masked_fill_(~mask, -math.inf)
     if causal:
         scores.masked_fill_(torch.arange(k.size(2), device=q.device) > rows[:, None], -math.inf)
-    expected = scores.softmax(-1) @ v.double()
+    expected = (scores.softmax(-1).view(*by_kv_head.shape[:3], -1) @ v.double()).view(*scores.shape[:3], -1)
 
     def check(name: str, call: Call) -> Result:
         try:
@@ -86,7 +104,7 @@ def verify(calls: dict[str, Call], q: torch.Tensor, k: torch.Tensor, v: torch.Te
     return [check(name, call) for name, call in calls.items()]
 
 
-def seconds_per_call(call: Call, count: int) -> float:
+def seconds_per_call(call: Work, count: int) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
     call()  # keeps the GPU busy while the first timed call is being launched
     start.record()
@@ -97,18 +115,27 @@ def seconds_per_call(call: Call, count: int) -> float:
     return float(start.elapsed_time(end)) / 1000 / count
 
 
+def as_graph(call: Call) -> Callable[[], None]:
+    """GRAPH_CALLS calls in a CUDA graph, so that a short kernel is timed and not the host that launches it."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(GRAPH_CALLS):
+            call()
+    return graph.replay
+
+
 def time_in_turn(
-    calls: dict[str, Call],
+    calls: Mapping[str, Work],
     rounds: int,
     seconds: float,
     rest: float,
-    timer: Callable[[Call, int], float] = seconds_per_call,
+    timer: Callable[[Work, int], float] = seconds_per_call,
 ) -> dict[str, list[float]]:
     """Seconds per call in each round. The order reverses every round, so that none always gets the cooler card."""
     counts = {name: max(1, round(seconds / timer(call, 2))) for name, call in calls.items()}
     times: dict[str, list[float]] = {name: [] for name in calls}
     for index in range(rounds):
-        for name in reversed(calls) if index % 2 else calls:
+        for name in reversed(list(calls)) if index % 2 else calls:
             if rest:
                 time.sleep(rest)
             else:
@@ -136,23 +163,26 @@ def table(results: Sequence[Result]) -> str:
     return "\n".join(lines)
 
 
-def measure(options: argparse.Namespace, batch: int, length: int) -> list[Result]:
-    shape = (
-        (batch, options.heads, length, HEAD_DIM)
-        if options.layout == "bhld"
-        else (batch, length, options.heads, HEAD_DIM)
-    )
-    q, k, v = (torch.randn(shape, device="cuda", dtype=torch.bfloat16) for _ in range(3))
-    if options.layout == "blhd":
-        q, k, v = (tensor.transpose(1, 2) for tensor in (q, k, v))
+def against_best_sdpa(results: Sequence[Result]) -> str:
+    medians = {result.kernel: statistics.median(result.tflops) for result in results if result.tflops}
+    rivals = {name: median for name, median in medians.items() if name.startswith("SDPA")}
+    if GENERAL not in medians or not rivals:
+        return "  There is nothing to compare."
+    best = max(rivals, key=rivals.__getitem__)
+    return f"  {GENERAL} runs at {medians[GENERAL] / rivals[best]:.2f} times the speed of {best}, SDPA's best."
+
+
+def measure(options: argparse.Namespace, shape: Shape) -> list[Result]:
+    q, k, v, mask = shape.make_inputs(options.layout)
     stages = range(1, LAST_STAGE + 1) if options.ladder else options.stage
     calls: dict[str, Call] = {
-        name: functools.partial(kernel, q, k, v) for name, kernel in kernels(stages, options.causal).items()
+        name: functools.partial(kernel, q, k, v) for name, kernel in kernels(stages, shape.causal, mask).items()
     }
-    results = verify(calls, q, k, v, options.causal)
+    results = verify(calls, q, k, v, shape.causal, mask)
     correct = {result.kernel: calls[result.kernel] for result in results if result.correct}
-    times = time_in_turn(correct, options.rounds, options.milliseconds / 1000, options.rest / 1000)
-    flops = 4 * batch * options.heads * length**2 * HEAD_DIM / (2 if options.causal else 1)
+    work = {name: as_graph(call) if options.graph else call for name, call in correct.items()}
+    times = time_in_turn(work, options.rounds, options.milliseconds / 1000, options.rest / 1000)
+    flops = shape.flops() * (GRAPH_CALLS if options.graph else 1)
     for result in results:
         result.tflops = [flops / seconds / 1e12 for seconds in times.get(result.kernel, [])]
     return results
@@ -164,7 +194,13 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--seq", type=positive_int, help="one sequence length, in place of the article's three shapes")
     add("--batch", type=positive_int, help="default: 32768 tokens in all")
     add("--heads", type=positive_int, default=16, help="default: %(default)s")
-    add("--causal", action="store_true", help="a causal mask, counted as half the work")
+    add("--kv-heads", type=positive_int, help="default: --heads")
+    add("--seq-kv", type=positive_int, help="the number of keys (default: that of queries)")
+    add("--head-dim", type=int, choices=HEAD_DIMS, default=128, help="default: %(default)s")
+    add("--dtype", choices=DTYPES, default="bf16", help="default: %(default)s")
+    add("--suite", action="store_true", help="long, short, cross-attention, masked and decoding shapes, as graphs")
+    add("--graph", action="store_true", help="replay the calls from a CUDA graph, which leaves out the host's time")
+    add("--causal", action="store_true", help="a causal mask; only the visible scores count as work")
     add("--layout", choices=("bhld", "blhd"), default="bhld", help="order in memory (default: %(default)s)")
     add("--stage", type=stage_number, nargs="+", default=[], metavar="N", help="also these stages (B200 only)")
     add("--ladder", action="store_true", help="also every stage (B200 only)")
@@ -172,7 +208,28 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--milliseconds", type=positive_int, default=250, help="length of a sample (default: %(default)s)")
     add("--rest", type=positive_int, default=0, metavar="MS", help="idle before each sample, to time bursts")
     add("--json", type=output_file, metavar="FILE", help="also write the results here")
-    return parser.parse_args(arguments)
+    options = parser.parse_args(arguments)
+    if options.heads % (options.kv_heads or options.heads) != 0:
+        parser.error(f"--kv-heads is {options.kv_heads}: it must divide --heads ({options.heads})")
+    options.graph |= options.suite
+    return options
+
+
+def chosen_shapes(options: argparse.Namespace) -> Sequence[Shape]:
+    if options.suite:
+        return SUITE
+    sizes = [(max(1, 32768 // options.seq), options.seq)] if options.seq else ARTICLE_SHAPES
+    alike = {name: getattr(options, name) for name in ("heads", "head_dim", "dtype", "causal")}
+    return [
+        Shape(
+            options.batch or batch,
+            length,
+            options.seq_kv or length,
+            kv_heads=options.kv_heads or options.heads,
+            **alike,
+        )
+        for batch, length in sizes
+    ]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -180,22 +237,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not torch.cuda.is_available():
         print("b200attn-bench: PyTorch sees no GPU. For estimates without one, run `./lab bench`.", file=sys.stderr)
         return 2
-    shapes = [(max(1, 32768 // options.seq), options.seq)] if options.seq else ARTICLE_SHAPES
     device = torch.cuda.get_device_name()
     cudnn = torch.backends.cudnn.version()  # type: ignore[no-untyped-call]
     print(f"Measured on {device}, PyTorch {torch.__version__}, cuDNN {cudnn}: medians of {options.rounds} rounds")
     report = []
     status = 0
-    for default_batch, length in shapes:
-        batch = options.batch or default_batch
-        results = measure(options, batch, length)
-        mask = ", causal" if options.causal else ""
-        print(f"\nbatch {batch}, {options.heads} heads, length {length}, {options.layout}{mask}\n{table(results)}")
-        report.append({"batch": batch, "seq": length, "results": [dataclasses.asdict(result) for result in results]})
+    for shape in chosen_shapes(options):
+        results = measure(options, shape)
+        print(f"\n{shape}, {options.layout}\n{table(results)}\n{against_best_sdpa(results)}")
+        report.append({**dataclasses.asdict(shape), "results": [dataclasses.asdict(result) for result in results]})
         if any(not result.correct and (not result.skipped or result.kernel == GENERAL) for result in results):
             status = 1
     if options.json:
-        settings = {name: getattr(options, name) for name in ("heads", "causal", "layout", "milliseconds", "rest")}
+        settings = {
+            name: getattr(options, name) for name in ("heads", "causal", "layout", "milliseconds", "rest", "graph")
+        }
         document = {"version": 1, "device": device, "torch": torch.__version__, **settings, "shapes": report}
         options.json.write_text(json.dumps(document, indent=2) + "\n")
     return status

@@ -36,6 +36,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--attention", choices=("b200attn", "sdpa"), default="b200attn", help="sdpa gives a video to compare with")
     add("--stage", type=stage_number, help="a stage of the ladder in place of the general kernel (B200 only)")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="cpu uses the simulator: for tiny models only")
+    add("--every-call", action="store_true", help="also take the calls that SDPA does faster")
     add("--no-offload", action="store_true", help="keep every part of the model on the GPU, as a B200 can")
     add("--tiled-decode", action="store_true", help="decode in tiles, for videos too large to decode at once")
     options = parser.parse_args(arguments)
@@ -103,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (OSError, ValueError) as error:
         print(f"b200attn-video: cannot load the model {options.model}: {error}", file=sys.stderr)
         return 2
-    router = SdpaRouter(options.stage)
+    router = SdpaRouter(options.stage, every_call=options.every_call)
     routed = options.attention == "b200attn"
     start = time.perf_counter()
     with router if routed else contextlib.nullcontext():

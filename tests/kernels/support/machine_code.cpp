@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <set>
 #include <sstream>
 #include <stdexcept>
 
@@ -24,6 +25,18 @@ std::string cuobjdump(const std::string& option, const std::string& entry) {
 }  // namespace
 
 bool have_disassembler() { return access(kCuobjdump, X_OK) == 0; }
+
+std::string resource_usage() { return run_process({kCuobjdump, "-res-usage", build_path("lib/libb200attn.so")}).out; }
+
+std::vector<std::string> forms_of(const std::string& kernel) {
+  std::istringstream words(resource_usage());
+  std::set<std::string> symbols;
+  for (std::string word; words >> word;) {
+    if (word.starts_with("_Z") && word.find(kernel) != std::string::npos)
+      symbols.insert(word.substr(0, word.find(':')));
+  }
+  return {symbols.begin(), symbols.end()};
+}
 
 MachineCode::MachineCode(std::string entry) : entry_(std::move(entry)), usage_(cuobjdump("-res-usage", entry_)) {
   std::istringstream lines(cuobjdump("-sass", entry_));

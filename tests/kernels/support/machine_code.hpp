@@ -2,12 +2,19 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 namespace b200sim::test {
 
 bool have_disassembler();
 
 /// One kernel of libb200attn.so, as cuobjdump sees it.
+/// What cuobjdump says of every kernel: a line with its name, then a line with its registers and memory.
+std::string resource_usage();
+
+/// The mangled names of a kernel template's instantiations in the library.
+std::vector<std::string> forms_of(const std::string& kernel);
+
 class MachineCode {
  public:
   explicit MachineCode(std::string entry);

@@ -1,3 +1,0 @@
-add_library(b200attn_hopper OBJECT attention.cu)
-b200sim_cuda_architecture(b200attn_hopper 90a)
-target_link_libraries(b200attn_hopper PRIVATE b200attn_parts)
