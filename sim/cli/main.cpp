@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstring>
 
+#include "sim/cli/explain_command.hpp"
 #include "sim/cli/layout_commands.hpp"
 #include "sim/layout/pasted_values.hpp"
 #ifdef B200SIM_HAVE_RUN
@@ -28,6 +31,14 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* help, Options
   command.add_flag("--json", options.json, "Print the answer as JSON");
   command.callback([&options, run, &status] { status = run(options); });
   return command;
+}
+
+void add_explain(CLI::App& app, ExplainOptions& o, int& status) {
+  CLI::App& command =
+      add_command(app, "explain", "Explain a finding: its cause, an example and the fix", o, explain_command, status);
+  add_text(command, "code", "CODE", o.code, "As in a report's headline, with or without its kind");
+  command.add_flag("--list", o.list, "List every code, with its kind and level");
+  command.footer("Example: b200sim explain race/copy-in-flight");
 }
 
 void add_desc(CLI::App& app, DescOptions& o, int& status) {
@@ -106,11 +117,13 @@ int run_b200sim(int argc, char** argv) {
       "otherwise, for `run`, the program's own.");
 
   int status = 0;
+  ExplainOptions explain;
   DescOptions desc;
   IdescOptions idesc;
   TmemOptions tmem;
   LayoutOptions layout;
   add_run_command(app, status);
+  add_explain(app, explain, status);
   add_desc(app, desc, status);
   add_idesc(app, idesc, status);
   add_tmem(app, tmem, status);
@@ -127,6 +140,10 @@ int run_b200sim(int argc, char** argv) {
     return kBadUsage;
   } catch (const layout::UsageError& error) {
     fmt::print(stderr, "b200sim: {}\n", error.what());
+    return kBadUsage;
+  }
+  if (std::fflush(stdout) != 0) {
+    fmt::print(stderr, "b200sim: cannot write the answer: {}\n", std::strerror(errno));
     return kBadUsage;
   }
   if (!app.get_subcommands().empty()) return status;

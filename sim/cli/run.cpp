@@ -8,14 +8,16 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "sim/cli/run_compile.hpp"
 #include "sim/cli/run_process.hpp"
+#include "sim/diagnostics/render.hpp"
 #include "sim/host/read_file.hpp"
 #include "sim/host/temporary_folder.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/report/journal.hpp"
-#include "sim/runtime/report/render.hpp"
+#include "sim/runtime/report/terminal.hpp"
 
 namespace b200sim::cli {
 namespace {
@@ -23,6 +25,8 @@ namespace {
 namespace fs = std::filesystem;
 using runtime::kExitBadInput;
 using runtime::Stop;
+
+constexpr std::string_view kStandardOutput = "-";
 
 /// Beside this program, in the build tree or an installation.
 std::string stand_in_folder() {
@@ -52,7 +56,7 @@ void preload_stand_ins() {
 
 /// Finds a bad path before the run and not after it, and lets the program change its working directory.
 void prepare_paths(runtime::Settings& settings) {
-  for (std::string* path : {&settings.trace, &settings.dump_ptx, &settings.ptx_from}) {
+  for (std::string* path : {&settings.trace, &settings.dump_ptx, &settings.ptx_from, &settings.suppressions}) {
     if (!path->empty()) *path = fs::absolute(*path);
   }
   if (!settings.trace.empty()) runtime::append_to_file(settings.trace, "");
@@ -63,15 +67,24 @@ void prepare_paths(runtime::Settings& settings) {
   }
 }
 
+bool is_program(const std::string& path) {
+  std::error_code ignored;
+  std::string start(4, '\0');
+  if (fs::is_regular_file(path, ignored)) std::ifstream(path).read(start.data(), start.size());
+  return path.ends_with(".cu") || path.ends_with(".py") || start == "\177ELF" || start.starts_with("#!");
+}
+
 /// `b200sim run --json kernel.cu ...` with the report's name forgotten must not destroy the file.
 void check_outputs(const RunRequest& request) {
   for (const std::string& output : {request.settings.json, request.settings.trace}) {
     std::error_code ignored;
-    if (output.ends_with(".cu") || fs::equivalent(output, request.command[0], ignored)) {
+    if (is_program(output) || fs::equivalent(output, request.command[0], ignored) ||
+        fs::equivalent(output, request.settings.suppressions, ignored)) {
       throw Stop{kExitBadInput, "refusing to write a report over " + output, "give --json and --trace a file name"};
     }
   }
-  if (!request.settings.json.empty()) runtime::append_to_file(request.settings.json, "");
+  const std::string& json = request.settings.json;
+  if (!json.empty() && json != kStandardOutput) runtime::append_to_file(json, "");
 }
 
 Ending compile_and_run(const RunRequest& request, const host::TemporaryFolder& folder, const std::string& journal) {
@@ -84,14 +97,17 @@ Ending compile_and_run(const RunRequest& request, const host::TemporaryFolder& f
         run_and_wait(nvcc_command(source, command[0], settings.device_spec(), request.nvcc_flags), Output::to_stderr);
     if (built.interrupted) return built;
     if (built.status != 0) {
+      const bool has_main = host::read_file(source).value_or("").find("main") != std::string::npos;
       throw Stop{kExitBadInput, "nvcc could not build " + source,
-                 "the file needs a main function; pass include folders and other flags as `-X -Iinclude`"};
+                 has_main ? "its messages are above; pass include folders and other flags as `-X -Iinclude`"
+                          : "the file needs a main function that launches its kernels"};
     }
   } else if (!request.nvcc_flags.empty()) {
     throw Stop{kExitBadInput, "--nvcc-flag is for a .cu file, and " + source + " is not one"};
   }
   settings.export_to_environment();
   setenv(runtime::kJournalVariable, journal.c_str(), 1);
+  setenv(runtime::kStderrVariable, runtime::stderr_identity().c_str(), 1);
   preload_stand_ins();
   return run_and_wait(command, Output::own);
 }
@@ -109,30 +125,47 @@ std::optional<Stop> attempt(const auto& step) {
   } catch (const fs::filesystem_error& error) {
     stop.message = fmt::format("cannot use {}: {}", error.path1().string(), error.code().message());
   }
-  runtime::print_to_stderr(render(stop, runtime::Palette::for_stderr()));
+  runtime::print_to_stderr(stop);
   return stop;
 }
 
+/// A test runner keeps its children's stderr to itself, and often drops it.
+void show_unseen(const runtime::Report& report) {
+  for (const diagnostics::Finding& finding : report.unseen_findings) {
+    runtime::print_to_stderr(render(finding, runtime::stderr_palette()));
+  }
+  runtime::print_to_stderr(report.unseen_text);
+  if (report.unseen_stop) runtime::print_to_stderr(*report.unseen_stop);
+}
+
 Ending run_and_report(const RunRequest& request) {
-  const machine::DeviceSpec device = request.settings.device_spec();
+  // A bad device or policy is found before anything is built.
+  request.settings.device_spec();
+  request.settings.policy();
   check_outputs(request);
   const host::TemporaryFolder folder;
   const std::string journal = folder.path("journal");
   Ending ending;
   if (const auto stop = attempt([&] { ending = compile_and_run(request, folder, journal); })) {
-    runtime::append_to_file(journal, journal_record(*stop));
+    runtime::append_to_file(journal, journal_record(*stop, true));
   }
 
-  const runtime::Report report = runtime::make_report(host::read_file(journal).value_or(""), device);
+  std::ifstream records(journal);
+  const runtime::Report report = runtime::make_report(records, request.settings);
+  show_unseen(report);
   if (ending.signal != 0 && !ending.interrupted) {
     runtime::print_to_stderr(fmt::format("b200sim: {} was killed by signal {} ({})\n", request.command[0],
                                          ending.signal, strsignal(ending.signal)));
   }
   const bool ran_to_its_end = ending.signal == 0 && !report.stop_status;
   if (report.needs_attention() || (ran_to_its_end && runtime::stderr_is_terminal())) {
-    runtime::print_to_stderr(report.closing(runtime::Palette::for_stderr()));
+    runtime::print_to_stderr(report.closing(runtime::stderr_palette()));
   }
-  if (!request.settings.json.empty()) runtime::write_file(request.settings.json, report.json);
+  if (request.settings.json == kStandardOutput) {
+    runtime::append_to_file("/dev/stdout", report.json);
+  } else if (!request.settings.json.empty()) {
+    runtime::write_file(request.settings.json, report.json);
+  }
   if (!ending.interrupted) {
     ending.status = report.stop_status.value_or(report.errors > 0 ? runtime::kExitFindings : ending.status);
   }

@@ -1,5 +1,7 @@
 #include "sim/cli/run_command.hpp"
 
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <fstream>
@@ -47,10 +49,21 @@ void add_options(CLI::App& command, RunRequest& request) {
       "--max-instructions", s.max_instructions,
       "Stop a CTA after this many warp instructions; 0 for never (default " + std::to_string(s.max_instructions) + ")");
   command.add_flag("--exact-mma", s.exact_mma, "Accumulate as the tensor core does, bit for bit; much slower");
-  command.add_option("--json", s.json, "Write the findings and launches to this file")->type_name("FILE");
+  command.add_option("--json", s.json, "Write the findings and launches to this file; - for stdout")->type_name("FILE");
 
   CLI::Option* no_check = command.add_flag("--no-check", s.no_check, "Report only what stops a kernel; faster");
   command.add_flag("--strict", s.strict, "Also report what the ISA forbids but working kernels do")->excludes(no_check);
+  const auto codes = [&](const char* name, std::string& list, const char* help) {
+    const auto append = [&list](const std::vector<std::string>& given) { list = CLI::detail::join(given, ","); };
+    command.add_option_function<std::vector<std::string>>(name, append, help)
+        ->type_name("CODE")
+        ->allow_extra_args(false);
+  };
+  codes("--allow", s.allow, "Silence findings of this code; may be repeated");
+  codes("--deny", s.deny, "Make findings of this code errors; may be repeated");
+  command.add_option("--suppressions", s.suppressions, "Allow or deny codes by kernel, file or line, from this file")
+      ->type_name("FILE");
+  command.add_flag("--all-findings", s.all_findings, "Show in full the findings that probably follow from another");
 
   CLI::Option* timing =
       command.add_flag("--timing", s.timing, "Estimate each launch's time, and have CUDA events report it");
@@ -68,6 +81,17 @@ void add_options(CLI::App& command, RunRequest& request) {
       ->allow_extra_args(false);
 }
 
+/// `b200sim run kernel.cu --strict` gives the option to the program. After a `--`, that is plainly meant.
+void note_late_options(const CLI::App& command, const std::vector<std::string>& program) {
+  if (last_arguments(program.size() + 1).front() == "--") return;
+  for (const std::string& argument : program) {
+    const std::string name = argument.substr(0, argument.find('='));
+    if (!name.starts_with("--") || name == "--help" || command.get_option_no_throw(name) == nullptr) continue;
+    fmt::print(stderr, "b200sim: note: {0} comes after {1}, so it goes to {1}; b200sim's own options come first\n",
+               name, program.front());
+  }
+}
+
 }  // namespace
 
 void add_run_command(CLI::App& app, int& exit_status) {
@@ -82,6 +106,7 @@ void add_run_command(CLI::App& app, int& exit_status) {
       "          b200sim run -X -Iinclude -X -DSTAGES=2 -- kernel.cu");
   command.callback([request, program, &command, &exit_status] {
     request->command = last_arguments(std::ranges::count(command.parse_order(), program));
+    note_late_options(command, request->command);
     exit_status = run_program(*request);
   });
 }

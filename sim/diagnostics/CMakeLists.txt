@@ -1,5 +1,4 @@
-b200sim_library(diagnostics b200sim_host fmt::fmt)
-target_link_libraries(b200sim_diagnostics PRIVATE nlohmann_json::nlohmann_json)
+b200sim_library(diagnostics b200sim_host fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_options(b200sim_diagnostics PRIVATE -O1)
 
 # The table changes most often and compiles fastest, so it is kept apart.

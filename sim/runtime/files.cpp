@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
-#include <cstdlib>
 #include <cstring>
 
 #include "sim/runtime/stop.hpp"
@@ -26,11 +24,6 @@ void put(const std::string& path, std::string_view text, int mode) {
 }
 
 }  // namespace
-
-std::string direct_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return path.find("/../") != std::string::npos && realpath(path.c_str(), resolved) != nullptr ? resolved : path;
-}
 
 void write_file(const std::string& path, std::string_view text) { put(path, text, O_TRUNC); }
 void append_to_file(const std::string& path, std::string_view text) { put(path, text, O_APPEND); }

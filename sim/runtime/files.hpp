@@ -5,9 +5,6 @@
 
 namespace b200sim::runtime {
 
-/// The same file without any "/../", if it exists.
-std::string direct_path(const std::string& path);
-
 /// These throw Stop. An append is one system call, so that processes do not mix their text.
 void write_file(const std::string& path, std::string_view text);
 void append_to_file(const std::string& path, std::string_view text);

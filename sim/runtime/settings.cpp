@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <concepts>
 #include <cstdlib>
+#include <filesystem>
 #include <limits>
 
+#include "sim/host/read_file.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -20,6 +23,10 @@ void for_each_variable(auto& settings, auto visit) {
   visit("B200SIM_MAX_INSTRUCTIONS", settings.max_instructions);
   visit("B200SIM_NO_CHECK", settings.no_check);
   visit("B200SIM_STRICT", settings.strict);
+  visit("B200SIM_ALL_FINDINGS", settings.all_findings);
+  visit("B200SIM_ALLOW", settings.allow);
+  visit("B200SIM_DENY", settings.deny);
+  visit("B200SIM_SUPPRESSIONS", settings.suppressions);
   visit("B200SIM_EXACT_MMA", settings.exact_mma);
   visit("B200SIM_TIMING", settings.timing);
   visit("B200SIM_NO_SAMPLE", settings.no_sample);
@@ -63,6 +70,31 @@ Settings Settings::from_environment() {
 
 void Settings::export_to_environment() const {
   for_each_variable(*this, [](const char* name, const auto& value) { setenv(name, as_text(value).c_str(), 1); });
+}
+
+diagnostics::Policy Settings::policy() const try {
+  using diagnostics::Override;
+  // From the general to the particular, since the last match decides.
+  diagnostics::Policy policy{strict, all_findings, parse_overrides(Override::Action::deny, deny)};
+  const std::vector<Override> denied = policy.overrides;
+  for (const Override& rule : parse_overrides(Override::Action::allow, allow)) {
+    if (std::ranges::count(denied, rule.code, &Override::code) != 0) {
+      throw Stop{kExitBadInput, fmt::format("`{}` is both allowed and denied", full_name(*rule.code))};
+    }
+    policy.overrides.push_back(rule);
+  }
+  if (suppressions.empty()) return policy;
+  std::error_code ignored;
+  const auto text =
+      std::filesystem::is_regular_file(suppressions, ignored) ? host::read_file(suppressions) : std::nullopt;
+  if (!text) {
+    throw Stop{kExitBadInput, "cannot read the suppressions file " + suppressions,
+               "give a text file with lines such as `allow data-race kernel=gemm file=gemm.cu:40`"};
+  }
+  std::ranges::move(diagnostics::parse_suppressions(*text, suppressions), std::back_inserter(policy.overrides));
+  return policy;
+} catch (const diagnostics::PolicyError& error) {
+  throw Stop{kExitBadInput, error.what()};
 }
 
 machine::DeviceSpec Settings::device_spec() const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "sim/diagnostics/policy.hpp"
 #include "sim/machine/device_spec.hpp"
 #include "sim/machine/launch.hpp"
 
@@ -17,6 +18,10 @@ struct Settings {
   uint64_t max_instructions = machine::RunOptions{}.instruction_limit;
   bool no_check = false;
   bool strict = false;
+  bool all_findings = false;
+  std::string allow;  ///< codes, with commas between them
+  std::string deny;
+  std::string suppressions;  ///< a file
   bool exact_mma = false;
   bool timing = false;
   bool no_sample = false;
@@ -32,10 +37,14 @@ struct Settings {
 
   /// Throws Stop if there is no such card.
   machine::DeviceSpec device_spec() const;
+  /// Throws Stop at an unknown code, or a suppressions file that it cannot read.
+  diagnostics::Policy policy() const;
 };
 
 /// Set by `b200sim run`: the file to which every process of the run appends its records.
 inline constexpr const char* kJournalVariable = "B200SIM_JOURNAL";
+/// Likewise: the identity of its stderr.
+inline constexpr const char* kStderrVariable = "B200SIM_STDERR";
 
 /// Empty if the variable is not set.
 std::string environment_variable(const char* name);

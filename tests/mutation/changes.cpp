@@ -149,7 +149,6 @@ std::vector<Change> changes_of(const ptx::Instruction& instruction, bool is_firs
     const size_t address = is("tcgen05.ld") ? 1 : 0;
     const std::string what = is("tcgen05.ld") ? "load" : "store";
     editor.apply("shift-" + what + "-column", address, "add.u32", 8);
-    editor.apply("drop-" + what + "-lanes", address, "and.b32", 0xFFFF);
   } else if (is("tcgen05.mma")) {
     change_mma(editor, is_first_step);
   }

@@ -14,7 +14,7 @@
 #include <map>
 #include <sstream>
 
-#include "sim/runtime/report/render.hpp"
+#include "sim/diagnostics/frames.hpp"
 
 namespace b200sim::runtime {
 namespace {
@@ -60,7 +60,7 @@ std::vector<diagnostics::SourceFrame> users_lines_at(const link_map& object, uin
     if (colon == std::string::npos) continue;
     const diagnostics::SourceFrame frame{line.substr(0, colon),
                                          static_cast<uint32_t>(std::strtoul(&line[colon + 1], nullptr, 10))};
-    if (frame.line != 0 && !is_toolkit_header(frame.file) && access(frame.file.c_str(), R_OK) == 0)
+    if (frame.line != 0 && !diagnostics::is_toolkit_header(frame.file) && access(frame.file.c_str(), R_OK) == 0)
       frames.push_back(frame);
   }
   return frames;

@@ -4,15 +4,22 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
 
+#include "sim/diagnostics/render.hpp"
 #include "sim/diagnostics/triage.hpp"
 #include "sim/runtime/cuda/call_site.hpp"
 #include "sim/runtime/files.hpp"
-#include "sim/runtime/report/journal.hpp"
-#include "sim/runtime/report/render.hpp"
+#include "sim/runtime/report/terminal.hpp"
 #include "sim/runtime/settings.hpp"
 
 namespace b200sim::runtime {
+namespace {
+
+/// False where a test runner or a script has captured it.
+bool user_sees_stderr() { return stderr_identity() == environment_variable(kStderrVariable); }
+
+}  // namespace
 
 Reporter& reporter() {
   static auto& instance = *new Reporter;
@@ -23,13 +30,24 @@ Reporter::Reporter() : journal_path_(environment_variable(kJournalVariable)), pr
   std::atexit([] { reporter().close(); });
 }
 
+const diagnostics::Policy& Reporter::policy() {
+  if (!policy_) policy_ = Settings::from_environment().policy();
+  return *policy_;
+}
+
+void Reporter::show(const diagnostics::Finding& finding, Fate fate) {
+  // The record comes first, since printing to a closed pipe can end the process.
+  record(journal_record(finding, fate, user_sees_stderr()));
+  if (findings_.add(finding)) print_to_stderr(render(finding, stderr_palette()));
+}
+
 void Reporter::add(const diagnostics::FindingList& findings) {
   if (findings.empty()) return;
-  const diagnostics::Triage result = triage(findings, {.strict = Settings::from_environment().strict});
-  for (const machine::Finding& finding : result.shown) {
+  const diagnostics::Triage result = triage(findings, policy());
+  for (const diagnostics::Finding& finding : result.silenced) record(journal_record(finding, Fate::silenced, false));
+  for (const diagnostics::Finding& finding : result.shown) {
     if (finding.is_error()) ++error_count_;
-    record(journal_record(finding));
-    if (findings_.add(finding)) print_to_stderr(render(finding, Palette::for_stderr()));
+    show(finding, Fate::reported);
   }
 }
 
@@ -57,11 +75,11 @@ void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& r
 }
 
 void Reporter::stop(const Stop& stop) {
-  print_to_stderr(render(stop, Palette::for_stderr()));
+  print_to_stderr(stop);
   try {
-    record(journal_record(stop));
+    record(journal_record(stop, user_sees_stderr()));
   } catch (const Stop& failure) {
-    print_to_stderr(render(failure, Palette::for_stderr()));
+    print_to_stderr(failure);
   }
   close();
   std::fflush(nullptr);
@@ -80,12 +98,12 @@ void Reporter::close() {
   if (!journal_path_.empty() || getpid() != process_) return;
   try {
     const Settings settings = Settings::from_environment();
-    const Report report = make_report(own_journal_, settings.device_spec());
-    if (report.needs_attention()) print_to_stderr(report.closing(Palette::for_stderr()));
+    std::istringstream journal(own_journal_);
+    const Report report = make_report(journal, settings);
+    if (report.needs_attention()) print_to_stderr(report.closing(stderr_palette()));
     if (!settings.json.empty()) write_file(settings.json, report.json);
   } catch (const Stop& failure) {
-    if (own_journal_.find(failure.message) == std::string::npos)
-      print_to_stderr(render(failure, Palette::for_stderr()));
+    if (own_journal_.find(failure.message) == std::string::npos) print_to_stderr(failure);
   }
 }
 

@@ -2,12 +2,14 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "sim/machine/launch.hpp"
 #include "sim/runtime/cuda/api.hpp"
+#include "sim/runtime/report/journal.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -30,6 +32,9 @@ class Reporter {
 
  private:
   void add(const diagnostics::FindingList& findings);
+  /// Prints the finding, unless it repeats one that this process has printed.
+  void show(const diagnostics::Finding& finding, Fate fate);
+  const diagnostics::Policy& policy();
   void record(const std::string& line);
   /// Does what `b200sim run` would do at the end, for a process that runs without it.
   void close();
@@ -37,6 +42,7 @@ class Reporter {
   std::string journal_path_;
   std::string own_journal_;  ///< when there is no path
   pid_t process_;
+  std::optional<diagnostics::Policy> policy_;  ///< read on first use, where a bad one can stop the run
   diagnostics::FindingList findings_;
   std::set<std::string> summaries_;
   uint64_t error_count_ = 0;

@@ -1,18 +1,19 @@
 #include "sim/runtime/report/journal.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <map>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
+#include "sim/diagnostics/json.hpp"
 #include "sim/layout/text.hpp"
-#include "sim/runtime/files.hpp"
-#include "sim/runtime/report/render.hpp"
 
 namespace b200sim::runtime {
 namespace {
 
+using diagnostics::Finding;
+using diagnostics::FindingList;
 using layout::counted;
 
 using Json = nlohmann::ordered_json;
@@ -24,56 +25,84 @@ std::string dump(const Json& value, int indent = -1) {
 
 Json describe(const machine::Dim3& value) { return {value.x, value.y, value.z}; }
 
-Json describe(const machine::Location& location) {
-  Json frames = Json::array();
-  for (const diagnostics::SourceFrame& frame : location.frames) {
-    frames.push_back({{"file", direct_path(frame.file)},
-                      {"line", frame.line},
-                      {"column", frame.column},
-                      {"function", frame.function}});
+/// Gathers the records of all the run's processes.
+class Reader {
+ public:
+  explicit Reader(const Settings& settings) : settings_(settings) { report_.is_checked = !settings.no_check; }
+
+  void read(Json record) {
+    if (record.contains("finding")) {
+      read_finding(record);
+    } else if (record.contains("launch")) {
+      provisional_.erase(record["process"]);
+      ++report_.launches;
+      if (record["launch"]["sampled"]) ++report_.sampled_launches;
+      if (!settings_.json.empty()) launches_.push_back(std::move(record["launch"]));
+    } else if (record.contains("stopped") && stopped_.is_null()) {
+      stopped_ = std::move(record["stopped"]);
+      report_.stop_status = stopped_["status"].get<int>();
+      if (!record["seen"]) report_.unseen_stop = {stopped_["status"], stopped_["message"], stopped_["advice"]};
+    } else if (record.contains("text")) {
+      report_.unseen_text += record["text"].get<std::string>();
+    }
   }
-  const bool has_source = !location.frames.empty();
-  Json entry{{"file", has_source ? direct_path(location.frames.front().file) : "<ptx>"},
-             {"line", has_source ? location.frames.front().line : location.ptx_line},
-             {"label", location.label},
-             {"frames", frames}};
-  if (location.has_threads) {
-    entry.update(Json{{"ptx_line", location.ptx_line},
-                      {"ptx", location.ptx},
-                      {"block", location.block},
-                      {"warp", location.warp},
-                      {"lanes", location.lanes}});
+
+  Report finish() {
+    for (const auto& [process, findings] : provisional_) {
+      for (const Finding& finding : findings) reported_.add(finding);
+    }
+    Json findings = Json::array();
+    for (const Finding& finding : reported_) {
+      ++(finding.is_error() ? report_.errors : report_.warnings);
+      if (!finding.locations.empty() && finding.locations[0].frames.empty()) report_.lacks_source_lines = true;
+      if (seen_.add(finding)) report_.unseen_findings.push_back(finding);
+      findings.push_back(to_json(finding));
+    }
+    if (!reported_.empty()) report_.first_code = reported_.front().code;
+    report_.silenced = silenced_.size();
+    if (settings_.json.empty()) return std::move(report_);
+
+    Json whole{{"version", kReportVersion}, {"device", settings_.device_spec().name}};
+    whole["checked"] = report_.is_checked;
+    whole["findings"] = std::move(findings);
+    whole["silenced"] = report_.silenced;
+    whole["launches"] = std::move(launches_);
+    if (!stopped_.is_null()) whole["stopped"] = std::move(stopped_);
+    report_.json = dump(whole, 2);
+    return std::move(report_);
   }
-  return entry;
-}
+
+ private:
+  void read_finding(const Json& record) {
+    const Finding finding = diagnostics::finding_from_json(record["finding"]);
+    if (record["seen"]) seen_.add(finding);
+    switch (record["fate"].get<Fate>()) {
+      case Fate::reported: reported_.add(finding); break;
+      case Fate::silenced: silenced_.add(finding); break;
+      case Fate::provisional: provisional_[record["process"]].push_back(finding); break;
+    }
+  }
+
+  const Settings& settings_;
+  Report report_;
+  FindingList reported_;
+  FindingList silenced_;
+  FindingList seen_;
+  std::map<pid_t, std::vector<Finding>> provisional_;
+  Json launches_ = Json::array();
+  Json stopped_;
+};
 
 }  // namespace
 
-std::string journal_record(const machine::Finding& finding) {
-  Json locations = Json::array();
-  for (const machine::Location& location : finding.locations) {
-    locations.push_back(describe(location));
-  }
-  Json facts = Json::object();
-  for (const auto& [name, fact] : finding.facts) facts[name] = to_string(fact);
-  std::string cause = fmt::format("{} {} {}", finding.kernel, info(finding.code).name, finding.severity());
-  for (const machine::Location& location : finding.locations) cause += fmt::format(" {}", line_key(location));
-  if (finding.locations.empty()) cause += finding.message;
-  const Json entry{{"kind", to_string(info(finding.code).kind)},
-                   {"severity", finding.severity()},
-                   {"code", info(finding.code).name},
-                   {"message", finding.message},
-                   {"kernel", finding.kernel},
-                   {"occurrences", finding.occurrences},
-                   {"locations", locations},
-                   {"notes", finding.notes},
-                   {"advice", finding.advice},
-                   {"facts", facts}};
-  return dump({{"finding", entry}, {"cause", cause}});
+std::string journal_record(const Finding& finding, Fate fate, bool is_seen) {
+  return dump({{"finding", to_json(finding)}, {"fate", fate}, {"seen", is_seen}, {"process", getpid()}});
 }
 
+std::string unseen_text_record(const std::string& text) { return dump({{"text", text}}); }
+
 std::string journal_record(const machine::Launch& launch, const machine::LaunchResult& result) {
-  constexpr const char* kOutcomes[] = {"finished", "refused", "faulted", "unsupported", "malformed"};
+  constexpr const char* kOutcomes[] = {"finished", "refused", "faulted", "unsupported", "malformed", "interrupted"};
   Json entry{{"kernel", launch.kernel->display_name},
              {"symbol", launch.kernel->name},
              {"grid", describe(launch.grid)},
@@ -86,56 +115,21 @@ std::string journal_record(const machine::Launch& launch, const machine::LaunchR
              {"host_seconds", result.host_seconds}};
   if (result.estimated_seconds) entry["estimated_seconds"] = *result.estimated_seconds;
   for (const auto& [key, text] : result.json_sections) entry[key] = Json::parse(text);
-  return dump({{"launch", entry}});
+  return dump({{"launch", entry}, {"process", getpid()}});
 }
 
-std::string journal_record(const Stop& stop) {
-  return dump({{"stopped", Json{{"status", stop.status}, {"message", stop.message}, {"advice", stop.advice}}}});
+std::string journal_record(const Stop& stop, bool is_seen) {
+  const Json entry{{"status", stop.status}, {"message", stop.message}, {"advice", stop.advice}};
+  return dump({{"stopped", entry}, {"seen", is_seen}});
 }
 
-Report make_report(const std::string& journal, const machine::DeviceSpec& device) {
-  Report report;
-  Json findings = Json::array();
-  Json launches = Json::array();
-  Json stopped;
-  std::map<std::string, size_t> index_of_cause;
-
-  const auto add_finding = [&](const std::string& cause, Json& finding) {
-    const auto [known, is_new] = index_of_cause.try_emplace(cause, findings.size());
-    if (!is_new) {
-      Json& count = findings[known->second]["occurrences"];
-      count = count.get<uint64_t>() + finding["occurrences"].get<uint64_t>();
-      return;
-    }
-    ++(finding["severity"] == "error" ? report.errors : report.warnings);
-    const Json& locations = finding["locations"];
-    if (!locations.empty() && locations[0]["frames"].empty()) report.lacks_source_lines = true;
-    findings.push_back(std::move(finding));
-  };
-
-  std::istringstream lines(journal);
-  for (std::string line; std::getline(lines, line);) {
-    Json record = Json::parse(line, nullptr, false);
-    if (record.contains("finding")) {
-      add_finding(record["cause"], record["finding"]);
-    } else if (record.contains("launch")) {
-      if (record["launch"]["sampled"]) ++report.sampled_launches;
-      launches.push_back(std::move(record["launch"]));
-    } else if (record.contains("stopped") && stopped.is_null()) {
-      stopped = std::move(record["stopped"]);
-      report.stop_status = stopped["status"].get<int>();
-    }
-  }
-  report.launches = launches.size();
-  Json whole{{"version", kReportVersion}, {"device", device.name}};
-  whole["findings"] = std::move(findings);
-  whole["launches"] = std::move(launches);
-  if (!stopped.is_null()) whole["stopped"] = std::move(stopped);
-  report.json = dump(whole, 2);
-  return report;
+Report make_report(std::istream& journal, const Settings& settings) {
+  Reader reader(settings);
+  for (std::string line; std::getline(journal, line);) reader.read(Json::parse(line, nullptr, false));
+  return reader.finish();
 }
 
-std::string Report::closing(const Palette& palette) const {
+std::string Report::closing(const diagnostics::Palette& palette) const {
   std::string text;
   if (lacks_source_lines) text += "b200sim: compile with -lineinfo to see CUDA source lines in place of PTX lines\n";
   if (sampled_launches > 0) {
@@ -143,11 +137,16 @@ std::string Report::closing(const Palette& palette) const {
                         palette.warning("results were not computed"),
                         counted(sampled_launches, "launch ran", "launches ran"));
   }
+  if (first_code)
+    text += fmt::format("b200sim: for more about a finding, run `b200sim explain {}`\n", info(*first_code).name);
   std::string counts;
   if (errors > 0) counts = palette.error(counted(errors, "error", "errors"));
   if (warnings > 0) counts += (errors > 0 ? " and " : "") + palette.warning(counted(warnings, "warning", "warnings"));
-  return text + fmt::format("b200sim: {} in {}\n", counts.empty() ? "no findings" : counts,
-                            counted(launches, "launch", "launches"));
+  if (counts.empty()) counts = is_checked ? "no findings" : "no kernel was stopped";
+  text += fmt::format("b200sim: {} in {}", counts, counted(launches, "launch", "launches"));
+  if (silenced > 0) text += fmt::format("; {} silenced", counted(silenced, "finding"));
+  if (!is_checked) text += "; nothing was checked (--no-check)";
+  return text + '\n';
 }
 
 }  // namespace b200sim::runtime

@@ -1,11 +1,13 @@
 #include "sim/runtime/report/terminal.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 
+#include "sim/diagnostics/render.hpp"
 #include "sim/runtime/settings.hpp"
 
 namespace b200sim::runtime {
@@ -17,10 +19,16 @@ constexpr std::string_view kEraseLine = "\r\033[K";
 
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb"; }
 
-Palette Palette::for_stderr() { return {stderr_is_terminal() && environment_variable("NO_COLOR").empty()}; }
+diagnostics::Palette stderr_palette() { return {stderr_is_terminal() && environment_variable("NO_COLOR").empty()}; }
 
-std::string Palette::paint(std::string_view code, std::string_view text) const {
-  return enabled ? fmt::format("\033[{}m{}\033[0m", code, text) : std::string(text);
+std::string stderr_identity() {
+  struct stat file{};
+  return fstat(STDERR_FILENO, &file) == 0 ? fmt::format("{}:{}", file.st_dev, file.st_ino) : "closed";
+}
+
+void print_to_stderr(const Stop& stop) {
+  const char* tag = stop.status == kExitUnsupported ? "error[unsupported]" : "error";
+  print_to_stderr(render_message(tag, stop.message, {}, stop.advice, stderr_palette()));
 }
 
 void print_to_stderr(std::string_view text) {

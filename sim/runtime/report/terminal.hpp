@@ -4,26 +4,22 @@
 #include <string>
 #include <string_view>
 
+#include "sim/diagnostics/palette.hpp"
+#include "sim/runtime/stop.hpp"
+
 namespace b200sim::runtime {
 
-/// Colours text, or leaves it plain.
-struct Palette {
-  bool enabled = false;
+/// Coloured if stderr is a terminal, unless NO_COLOR is set.
+diagnostics::Palette stderr_palette();
 
-  /// Enabled if stderr is a terminal, unless NO_COLOR is set.
-  static Palette for_stderr();
-
-  std::string error(std::string_view text) const { return paint("1;31", text); }
-  std::string warning(std::string_view text) const { return paint("1;33", text); }
-  std::string margin(std::string_view text) const { return paint("1;34", text); }
-  std::string bold(std::string_view text) const { return paint("1", text); }
-  std::string paint(std::string_view code, std::string_view text) const;
-};
+/// Tells one open file from another: b200sim's own stderr from one that a test runner captures.
+std::string stderr_identity();
 
 bool stderr_is_terminal();
 
 /// After what the program has printed so far, so that the two stay in order on one terminal.
 void print_to_stderr(std::string_view text);
+void print_to_stderr(const Stop& stop);
 
 /// A line on a terminal that appears once a launch has taken a second, and is erased when it ends.
 class ProgressBar {

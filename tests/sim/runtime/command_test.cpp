@@ -70,6 +70,63 @@ TEST(Command, CollectsFromChildProcesses) {
   EXPECT_EQ(simulate(Words{"sh", "-c", R"("$0" unsupported_call; exit 0)"} + scenarios({})).status, 3);
 }
 
+TEST(Command, ColoursOnlyATerminal) {
+  const auto on_terminal = [](const std::string& variable) {
+    const std::string command = "'" + tool("b200sim") + "' run '" + scenarios({})[0] + "' long_copy";
+    return run_process({"env", "TERM=xterm", variable, "script", "--quiet", "--command", command, "/dev/null"}).out;
+  };
+  EXPECT_THAT(on_terminal("NO_COLOR="), HasSubstr("\033[1;31merror[bounds"));
+  EXPECT_THAT(on_terminal("NO_COLOR=1"), testing::AllOf(HasSubstr("error[bounds"), Not(HasSubstr("\033"))));
+  EXPECT_THAT(simulate(scenarios({"long_copy"})).err, Not(HasSubstr("\033")));
+}
+
+TEST(Command, ShowsWhatARunnerCapturedOnce) {
+  const auto captured = [](const std::string& name) {
+    return simulate(Words{"sh", "-c", R"("$0" $1 2>/dev/null; "$0" $1 2>/dev/null; exit 0)"} + scenarios({name}));
+  };
+  const SimulatedRun run = captured("fault");
+  expect_refusal(run, 1, {"error[bounds/out-of-bounds]", "the faulty line", "b200sim explain out-of-bounds"});
+  EXPECT_EQ(run.err.find("error["), run.err.rfind("error["));
+  expect_refusal(captured("unsupported_call"), 3, {"error[unsupported]"});
+}
+
+TEST(Command, AllowSilencesAndCounts) {
+  const SimulatedRun run = simulate(scenarios({"long_copy"}), {"--allow", "leak,bounds/host-call-out-of-bounds"});
+  EXPECT_EQ(run.err, "b200sim: no findings in 0 launches; 1 finding silenced\n");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.report["silenced"], 1);
+  EXPECT_THAT(run.report["findings"], testing::IsEmpty());
+}
+
+TEST(Command, SuppressionsOutliveAChangeOfFolder) {
+  const ScratchFolder folder;
+  const auto status_with = [&](int line) {
+    folder.write("known", "allow * file=scenarios.cu:" + std::to_string(line));
+    return run_process(Words{"env", "-C", folder.path(""), tool("b200sim"), "run", "--suppressions", "known", "--",
+                             "env", "-C", "/"} +
+                       scenarios({"long_copy"}))
+        .status;
+  };
+  EXPECT_EQ(status_with(line_marked("the long copy")), 0);
+  EXPECT_EQ(status_with(1), 1);
+}
+
+TEST(Command, NoCheckSaysThatNothingWasChecked) {
+  const SimulatedRun run = simulate(scenarios({"fault"}), {"--no-check"});
+  EXPECT_THAT(run.err, HasSubstr("nothing was checked"));
+  EXPECT_EQ(run.report["checked"], false);
+}
+
+TEST(Command, NotesAnOptionThatWentToTheProgram) {
+  EXPECT_THAT(run_process({tool("b200sim"), "run", "echo", "--strict"}).err, HasSubstr("--strict comes after echo"));
+  EXPECT_THAT(run_process({tool("b200sim"), "run", "--", "echo", "--strict"}).err, Not(HasSubstr("comes after")));
+}
+
+TEST(Command, WritesJsonToStdout) {
+  EXPECT_EQ(nlohmann::json::parse(run_process({tool("b200sim"), "run", "--json", "-", "--", "true"}).out)["version"],
+            1);
+}
+
 TEST(Command, CrashingProgramLeavesItsFindings) {
   const SimulatedRun run = simulate(scenarios({"long_copy", "crash"}));
   expect_refusal(run, 1, {"error[bounds", "killed by signal 6"});
@@ -164,6 +221,11 @@ TEST(Command, RefusesBadUsageBeforeRunningAnything) {
       {{"--json", folder.path("absent/report"), "--", "echo"}, "cannot write"},
       {{"--trace", folder.path("absent/trace"), "--", "echo"}, "cannot write"},
       {{"--json", source, "--", "echo"}, "refusing to write"},
+      {{"--json", folder.write("script", "#!/bin/sh"), "--", "echo"}, "refusing to write"},
+      {{"--allow", "data-rase", "--", "echo"}, "did you mean `race/data-race`"},
+      {{"--allow", "leak", "--deny", "tmem/leak", "--", "echo"}, "both allowed and denied"},
+      {{"--suppressions", folder.path("absent"), "--", "echo"}, "cannot read the suppressions"},
+      {{"--suppressions", folder.write("rules", "\nalow leak"), "--", "echo"}, "rules:2: a rule starts with"},
       {{"-X", "-O3", "--", "echo"}, "is for a .cu file"},
       {{"--", folder.path("absent")}, "No such file"},
       {{"--", folder.path("absent.cu")}, "No such file"},

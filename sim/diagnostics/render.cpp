@@ -1,4 +1,4 @@
-#include "sim/runtime/report/render.hpp"
+#include "sim/diagnostics/render.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,16 +9,13 @@
 #include <climits>
 #include <sstream>
 
+#include "sim/diagnostics/frames.hpp"
 #include "sim/host/read_file.hpp"
-#include "sim/runtime/files.hpp"
 
-namespace b200sim::runtime {
+namespace b200sim::diagnostics {
 namespace {
 
 using diagnostics::SourceFrame;
-using machine::Finding;
-using machine::Location;
-
 constexpr size_t kLongestLine = 160;
 constexpr size_t kMostFrames = 6;
 
@@ -26,15 +23,7 @@ std::string shortened(const std::string& text) {
   return text.size() <= kLongestLine ? text : text.substr(0, kLongestLine - 3) + "...";
 }
 
-/// The frames in the user's own files, or else the outermost one.
-std::vector<SourceFrame> frames_to_show(const Location& location) {
-  std::vector<SourceFrame> frames = location.frames;
-  std::erase_if(frames, [](const SourceFrame& frame) { return frame.line == 0; });
-  const auto in_toolkit = [](const SourceFrame& frame) { return is_toolkit_header(frame.file); };
-  if (!frames.empty() && std::ranges::all_of(frames, in_toolkit)) return {frames.front()};
-  std::erase_if(frames, in_toolkit);
-  return frames;
-}
+std::vector<SourceFrame> frames_to_show(const Location& location) { return ShownFrames(location).from_leading; }
 
 /// "file:line:column", relative to the working directory if the file is under it.
 std::string position_of(const SourceFrame& frame) {
@@ -107,12 +96,11 @@ class Page {
 };
 
 std::string describe_threads(const Location& location) {
-  std::string warp =
-      fmt::format("CTA {}, warp {}", to_string(machine::Dim3{location.block[0], location.block[1], location.block[2]}),
-                  location.warp);
+  const auto [x, y, z] = location.block;
+  std::string warp = fmt::format("CTA ({}, {}, {}), warp {}", x, y, z, location.warp);
   if (location.lanes == 0) return warp;
   return fmt::format("{}, lane{} {}", warp, std::has_single_bit(location.lanes) ? "" : "s",
-                     machine::describe_bits(location.lanes));
+                     describe_bits(location.lanes));
 }
 
 /// The calls between the user's line and the instruction. A long chain keeps its start and its end.
@@ -142,6 +130,8 @@ void add_location(Page& page, const Location& location, char mark, auto paint) {
     page.row(paint(location.label));
   }
   add_inlined_calls(page, frames);
+  for (const SourceFrame& caller : ShownFrames(location).callers)
+    page.position("<<<", "called from " + position_of(caller));
 }
 
 void add_threads(Page& page, const Location& location) {
@@ -151,9 +141,9 @@ void add_threads(Page& page, const Location& location) {
   page.remark("ptx", fmt::format("line {}: {}", location.ptx_line, shortened(location.ptx)));
 }
 
-size_t margin_width(const Finding& finding) {
+size_t margin_width(const std::vector<Location>& locations) {
   uint32_t largest = 0;
-  for (const Location& location : finding.locations) {
+  for (const Location& location : locations) {
     const std::vector<SourceFrame> frames = frames_to_show(location);
     if (frames.empty()) largest = std::max(largest, location.ptx_line);
     for (const SourceFrame& frame : frames) largest = std::max(largest, frame.line);
@@ -163,23 +153,11 @@ size_t margin_width(const Finding& finding) {
 
 }  // namespace
 
-bool is_toolkit_header(const std::string& path) {
-  constexpr const char* kFolders[] = {"/targets/x86_64-linux/include/",
-                                      "/cuda/include/",
-                                      "/cuda/bin/../",
-                                      "/nvidia/cu13/",
-                                      "/include/cccl/",
-                                      "/include/crt/",
-                                      "/include/c++/",
-                                      "/usr/include/"};
-  return std::ranges::any_of(kFolders, [&](const char* folder) { return path.find(folder) != std::string::npos; });
-}
-
 std::string render(const Finding& finding, const Palette& palette) {
   const auto by_severity = [&](const std::string& text) {
     return finding.is_error() ? palette.error(text) : palette.warning(text);
   };
-  Page page(palette, margin_width(finding));
+  Page page(palette, margin_width(finding.locations));
   page.headline(by_severity(fmt::format("{}[{}]", finding.severity(), full_name(finding.code))), finding.message);
   for (const Location& location : finding.locations) {
     if (&location == &finding.locations.front()) {
@@ -196,11 +174,15 @@ std::string render(const Finding& finding, const Palette& palette) {
   return page.text() + '\n';
 }
 
-std::string render(const Stop& stop, const Palette& palette) {
-  Page page(palette, 1);
-  page.headline(palette.error(stop.status == kExitUnsupported ? "error[unsupported]" : "error"), stop.message);
-  page.remark("help", stop.advice);
+std::string render_message(const std::string& tag, const std::string& message, const std::vector<Location>& locations,
+                           const std::string& advice, const Palette& palette) {
+  Page page(palette, margin_width(locations));
+  page.headline(palette.error(tag), message);
+  for (const Location& location : locations) {
+    add_location(page, location, '-', [&](const std::string& text) { return palette.margin(text); });
+  }
+  page.remark("help", advice);
   return page.text();
 }
 
-}  // namespace b200sim::runtime
+}  // namespace b200sim::diagnostics

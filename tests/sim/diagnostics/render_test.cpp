@@ -1,11 +1,12 @@
-#include "sim/runtime/report/render.hpp"
+#include "sim/diagnostics/render.hpp"
 
+#include "sim/diagnostics/json.hpp"
 #include "tests/sim/runtime/simulated_run.hpp"
 
 namespace b200sim::test {
 namespace {
 
-using machine::Finding;
+using namespace diagnostics;
 
 TEST(Render, ShowsBothPlacesThroughInlinedCalls) {
   const ScratchFolder folder;
@@ -13,7 +14,7 @@ TEST(Render, ShowsBothPlacesThroughInlinedCalls) {
       folder.write("kernel.cu", std::string(8, '\n') + "\tload(tile);  // next\r\n  x = tile[0];\n");
   const std::string wrapper = folder.write("tma.cuh", "  asm volatile(\"cp.async.bulk\");\n");
   const Finding finding{
-      .code = machine::Code::copy_in_flight,
+      .code = Code::copy_in_flight,
       .message = "`tile` is read before its copy ends",
       .locations = {{"read here", {{kernel, 10, 7}}, 90, "ld.shared.b32 %r1, [%r2];", {1, 0, 0}, 4, 0xFF, true},
                     {"written here",
@@ -27,7 +28,7 @@ TEST(Render, ShowsBothPlacesThroughInlinedCalls) {
       .notes = {"first line\nsecond line"},
       .advice = {"wait on the barrier"},
       .kernel = "copy"};
-  EXPECT_EQ(replaced(runtime::render(finding, {}), folder.path(""), ""),
+  EXPECT_EQ(replaced(render(finding, {}), folder.path(""), ""),
             R"(error[race/copy-in-flight]: `tile` is read before its copy ends
   --> kernel.cu:10:7
    |
@@ -57,23 +58,39 @@ TEST(Render, ShowsBothPlacesThroughInlinedCalls) {
 
 TEST(Render, KeepsTheLabelWhenTheSourceIsGone) {
   const Finding finding{.locations = {{"read here", {{"/absent/kernel.cu", 3, 1}}}}};
-  EXPECT_THAT(runtime::render(finding, {}), HasSubstr("--> /absent/kernel.cu:3:1\n  |\n  | read here\n"));
+  EXPECT_THAT(render(finding, {}), HasSubstr("--> /absent/kernel.cu:3:1\n  |\n  | read here\n"));
 }
 
 TEST(Render, ShortensALongChainOfCalls) {
   Finding finding{.locations = {{}}};
   for (uint32_t depth = 1; depth <= 12; ++depth) finding.locations[0].frames.push_back({"/absent/a.cu", depth});
-  EXPECT_THAT(runtime::render(finding, {}), HasSubstr("a.cu:4\n  ... 7 more inlined calls\n  ::: /absent/a.cu:12\n"));
+  EXPECT_THAT(render(finding, {}), HasSubstr("a.cu:4\n  ... 7 more inlined calls\n  ::: /absent/a.cu:12\n"));
 }
 
-TEST(Render, ColoursOnlyATerminal) {
-  const auto on_terminal = [](const std::string& variable) {
-    const std::string command = "'" + tool("b200sim") + "' run '" + scenarios({})[0] + "' long_copy";
-    return run_process({"env", "TERM=xterm", variable, "script", "--quiet", "--command", command, "/dev/null"}).out;
-  };
-  EXPECT_THAT(on_terminal("NO_COLOR="), HasSubstr("\033[1;31merror[bounds"));
-  EXPECT_THAT(on_terminal("NO_COLOR=1"), testing::AllOf(HasSubstr("error[bounds"), Not(HasSubstr("\033"))));
-  EXPECT_THAT(simulate(scenarios({"long_copy"})).err, Not(HasSubstr("\033")));
+TEST(Render, StartsAtTheLeadingFrameAndNamesItsCallers) {
+  const Location location{.frames = {{"/absent/entry.h", 1}, {"/absent/loop.h", 2}, {"/absent/mma.h", 3}},
+                          .leading_frame = 1};
+  const Finding finding{.locations = {location}};
+  EXPECT_THAT(render(finding, {}),
+              HasSubstr("--> /absent/loop.h:2\n  |\n ::: /absent/mma.h:3\n <<< called from /absent/entry.h:1\n"));
+  EXPECT_EQ(to_json(finding)["locations"][0]["file"], "/absent/loop.h");
+}
+
+TEST(Json, AFindingComesBackAsItWent) {
+  const Finding finding{
+      .code = Code::wrong_sbo,
+      .level = Level::warning,
+      .message = "m",
+      .locations = {{"here", {{"a.cu", 3, 1, "f"}}, 9, "ld", {1, 2, 3}, 4, 5, true}},
+      .notes = {"n"},
+      .advice = {"a"},
+      .facts = {{"rows", 128U}, {"descriptor", Bits{255}}, {"fetched", TensorElements{{{0, 8}}, std::nullopt}}},
+      .kernel = "k",
+      .occurrences = 7};
+  const nlohmann::ordered_json entry = to_json(finding);
+  EXPECT_EQ(entry["facts"].dump(), R"({"descriptor":"0x00000000000000ff","fetched":"0,8 -","rows":"128"})");
+  EXPECT_EQ(to_json(finding_from_json(entry)), entry);
+  EXPECT_EQ(render(finding_from_json(entry), {}), render(finding, {}));
 }
 
 }  // namespace

@@ -1,0 +1,3 @@
+b200sim_tests(diagnostics b200sim_diagnostics)
+set_target_properties(diagnostics_tests PROPERTIES UNITY_BUILD ON)
+add_dependencies(diagnostics_tests b200sim)
