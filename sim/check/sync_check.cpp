@@ -50,7 +50,7 @@ class SyncCheck final : public machine::Observer {
     shared_.reset(ctas, launch_.shared_end());
     if (launch_.kernel->uses_tmem) tmem_.reset(ctas);
   }
-  void on_deadlock(Finding& finding) override { explain_deadlock(finding, mbarriers_, order_, reporter_); }
+  void on_deadlock(machine::Deadlock& deadlock) override { explain_deadlock(deadlock, mbarriers_, order_, reporter_); }
 
   void on_exit(const Site& site) override {
     named_barriers_.exit(site);

@@ -3,51 +3,54 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
-#include "sim/machine/deadlock.hpp"
+#include "sim/machine/grid.hpp"
 #include "sim/machine/special_registers.hpp"
 #include "sim/machine/warp_scheduler.hpp"
-#include "sim/ptx/errors.hpp"
 
 namespace b200sim::machine {
 namespace {
 
-/// How often a `try_wait` fails, with nothing else happening, before that counts as a deadlock. A kernel may poll
-/// several barriers in turn, or try once and go on.
-constexpr uint32_t kTimeoutsBeforeDeadlock = 1000;
-constexpr uint32_t kInstructionsPerTurn = 4096;
 constexpr size_t kMaxOutputBytes = 16 << 20;
 /// As a float of any width this is NaN, so that reading what nothing wrote shows in the results.
 constexpr uint8_t kUnwrittenByte = 0xFF;
 
 }  // namespace
 
-Cluster::Cluster(const Launch& launch, std::vector<std::unique_ptr<Observer>> observers)
-    : ctas(launch.cluster().count()), launch_(launch), observers_(std::move(observers)) {
+Cluster::Cluster(Grid& grid, std::vector<std::unique_ptr<Observer>> observers)
+    : ctas(grid.launch().cluster().count()), grid_(grid), launch_(grid.launch()), observers_(std::move(observers)) {
   for (const auto& observer : observers_) {
     if (observer->interests().instructions) instruction_observers_.push_back(observer.get());
     if (observer->interests().global_accesses) global_access_observers_.push_back(observer.get());
   }
 }
 
-void Cluster::reset(uint64_t index) {
+void Cluster::assign(uint64_t index, uint64_t place) {
   index_ = index;
-  outcome_ = {};
-  timeouts_ = 0;
-  if (launch_.options.seed != 0) random_.seed(launch_.options.seed * 0x9E3779B97F4A7C15 + index);
-  mbarriers.clear();
+  place_ = place;
+  state_ = State::running;
+  has_begun_ = false;
   parked_.clear();
+  suspended_.clear();
+  postponed_.clear();
   warp_order_.clear();
+  note_progress();
+}
+
+void Cluster::begin() {
+  if (launch_.options.seed != 0) random_.seed(launch_.options.seed * 0x9E3779B97F4A7C15 + index_);
+  mbarriers.clear();
   async.reset();
 
   const Dim3 shape = launch_.cluster();
-  const Dim3 place = unflatten(index, {launch_.grid.x / shape.x, launch_.grid.y / shape.y, launch_.grid.z / shape.z});
+  const Dim3 first = launch_.first_cta_of(index_);
   for (uint32_t rank = 0; rank < ctas.size(); ++rank) {
     Cta& cta = ctas[rank];
     const Dim3 within = unflatten(rank, shape);
     cta = {.cluster = this,
            .rank = rank,
-           .index = {place.x * shape.x + within.x, place.y * shape.y + within.y, place.z * shape.z + within.z},
+           .index = {first.x + within.x, first.y + within.y, first.z + within.z},
            .warps = std::move(cta.warps),
            .shared = std::move(cta.shared),
            .at_cluster_barrier = std::vector<LaneMask>(launch_.warps_per_cta()),
@@ -65,14 +68,17 @@ void Cluster::reset(uint64_t index) {
       warp_order_.push_back(&warp);
     }
   }
+  has_begun_ = true;
+  notify(&Observer::on_cluster_begin, *this);
 }
 
 void Cluster::reset(Warp& warp) {
   const Kernel& kernel = *launch_.kernel;
   const uint64_t threads = launch_.block.count() - warp.index * kWarpSize;
   warp.live = threads >= kWarpSize ? kAllLanes : lane_bit(threads) - 1;
-  warp.parked = warp.converging = warp.rotation = 0;
-  warp.polled = false;
+  warp.parked = warp.converging = 0;
+  warp.is_suspended = warp.yields = warp.polled = false;
+  warp.fairness = {};
   warp.pc.fill(0);
   warp.bulk_groups.fill(0);
   warp.register_count = kernel.register_limit;
@@ -86,71 +92,10 @@ void Cluster::reset(Warp& warp) {
   }
 }
 
-Cluster::Outcome Cluster::run(uint64_t index) {
-  reset(index);
-  notify(&Observer::on_cluster_begin, *this);
-  try {
-    if (!run_to_end()) {
-      Finding deadlock = describe_deadlock(*this);
-      notify(&Observer::on_deadlock, deadlock);
-      report(std::move(deadlock));
-      outcome_.outcome = LaunchResult::Outcome::faulted;
-    }
-  } catch (const Fault& fault) {
-    report({.code = fault.code,
-            .message = fault.message,
-            .locations = {locate(fault.site, {})},
-            .notes = fault.notes,
-            .advice = fault.advice,
-            .stopped_kernel = true});
-    outcome_.outcome = LaunchResult::Outcome::faulted;
-  } catch (const ptx::Unsupported& error) {
-    outcome_.outcome = LaunchResult::Outcome::unsupported;
-    outcome_.refusal = error.what();
-  } catch (const ptx::Malformed& error) {
-    outcome_.outcome = LaunchResult::Outcome::malformed;
-    outcome_.refusal = error.what();
-  }
-  notify(&Observer::on_cluster_end, outcome_.outcome == LaunchResult::Outcome::finished);
-  for (const Cta& cta : ctas) outcome_.instructions += cta.instructions;
-  return std::move(outcome_);
-}
-
-bool Cluster::run_to_end() {
-  while (true) {
-    run_round();
-    async.end_round();
-    while (!can_run() && async.perform_next()) {
-    }
-    if (can_run()) continue;
-    if (std::ranges::all_of(warp_order_, [](const Warp* warp) { return warp->live == 0; })) return true;
-    if (!time_out_waits()) return false;
-  }
-}
-
-void Cluster::run_round() {
-  const bool is_seeded = launch_.options.seed != 0;
-  for (size_t rest = warp_order_.size(); is_seeded && rest > 1; --rest) {
-    std::swap(warp_order_[rest - 1], warp_order_[random(rest)]);
-  }
-  for (Warp* warp : warp_order_) {
-    if (warp->runnable() != 0) run_warp(*warp, is_seeded ? 128 << random(5) : kInstructionsPerTurn);
-  }
-}
-
-bool Cluster::can_run() const {
-  return std::ranges::any_of(warp_order_, [](const Warp* warp) { return warp->runnable() != 0; });
-}
-
-bool Cluster::time_out_waits() {
-  if (++timeouts_ > kTimeoutsBeforeDeadlock) return false;
-  return std::erase_if(parked_, [&](const Wait& wait) {
-           if (wait.kind != Wait::Kind::mbarrier) return false;
-           Warp& warp = warp_at(wait.site);
-           warp.parked &= ~wait.site.lanes;
-           warp.write(wait.site.op->dst[0], SlotValues{}.data(), wait.site.lanes);
-           return true;
-         }) != 0;
+bool Cluster::lets_dependents_start() const {
+  return has_begun_ && std::ranges::all_of(ctas, [](const Cta& cta) {
+           return cta.lets_dependents_start || std::ranges::none_of(cta.warps, &Warp::live);
+         });
 }
 
 void Cluster::park(const Wait& wait) {
@@ -159,7 +104,6 @@ void Cluster::park(const Wait& wait) {
 }
 
 std::vector<Wait> Cluster::wake(Wait::Kind kind, std::optional<uint32_t> cta, uint32_t object) {
-  note_progress();
   std::vector<Wait> woken;
   std::erase_if(parked_, [&](const Wait& wait) {
     if (wait.kind != kind || wait.object != object || wait.site.cta != cta.value_or(wait.site.cta)) return false;
@@ -177,6 +121,17 @@ void Cluster::retry(Wait::Kind kind, uint32_t cta, uint32_t object) {
 
 std::vector<Wait> Cluster::waits() const {
   std::vector<Wait> all = parked_;
+  const auto add = [&](const Wait& wait) {
+    const auto key = [](const Wait& of) { return std::tie(of.site.op, of.site.cta, of.site.warp, of.object); };
+    if (std::ranges::none_of(all, [&](const Wait& listed) { return key(listed) == key(wait); })) all.push_back(wait);
+  };
+  std::ranges::for_each(timed_out_, add);
+  const auto is_weak = [](const Wait& poll) { return poll.site.op->info.order == Order::weak; };
+  // A loop's plain loads are beside the point if it has anything better to wait on.
+  const bool has_only_weak_polls = std::ranges::all_of(spin.polls(), is_weak);
+  for (const Wait& poll : spin.polls()) {
+    if (has_only_weak_polls || !is_weak(poll)) add(poll);
+  }
   for (const Warp* warp : warp_order_) append_convergence_waits(*warp, all);
   std::ranges::stable_sort(all, {}, [](const Wait& wait) { return std::pair(wait.site.cta, wait.site.warp); });
   return all;
@@ -222,14 +177,15 @@ Location Cluster::locate(const Site& site, std::string label) const {
 
 void Cluster::report(Finding finding) {
   finding.kernel = launch_.kernel->display_name;
-  outcome_.findings.add(std::move(finding));
+  if (result_.findings.add(std::move(finding)) && launch_.options.on_finding) grid_.publish(result_.findings.back());
 }
 
 void Cluster::print(const std::string& text) {
-  if (outcome_.output.size() > kMaxOutputBytes) return;
-  outcome_.output += text;
-  if (outcome_.output.size() > kMaxOutputBytes)
-    outcome_.output += "\n[b200sim: one cluster printed over 16 MiB; the rest is dropped]\n";
+  spin.restart();
+  if (result_.output.size() > kMaxOutputBytes) return;
+  result_.output += text;
+  if (result_.output.size() > kMaxOutputBytes)
+    result_.output += "\n[b200sim: one cluster printed over 16 MiB; the rest is dropped]\n";
 }
 
 }  // namespace b200sim::machine

@@ -8,62 +8,44 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sim/machine/cta.hpp"
 #include "sim/machine/engines/async_work.hpp"
+#include "sim/machine/launch_log.hpp"
 #include "sim/machine/observer.hpp"
-#include "sim/machine/warp.hpp"
+#include "sim/machine/spin_detector.hpp"
 
 namespace b200sim::machine {
 
-class Cluster;
+class Grid;
 
-constexpr Dim3 unflatten(uint64_t index, Dim3 extent) {
-  return {static_cast<uint32_t>(index % extent.x), static_cast<uint32_t>(index / extent.x % extent.y),
-          static_cast<uint32_t>(index / extent.x / extent.y)};
-}
-
-struct NamedBarrier {
-  uint32_t warps = 0;    ///< that have arrived
-  uint32_t threads = 0;  ///< that it waits for; 0 for all
-  uint32_t votes = 0;    ///< `bar.red`: the threads that took part,
-  uint32_t ayes = 0;     ///< and those whose predicate was true
-};
-
-/// The 128 lanes of one column lie together, so that a warp's share of a column is a register.
-struct alignas(64) TmemColumn : std::array<uint32_t, kTmemLanes> {};
-
-struct Cta {
-  Cluster* cluster = nullptr;
-  uint32_t rank = 0;
-  Dim3 index;
-  std::vector<Warp> warps;
-  std::vector<uint8_t> shared;  ///< indexed by offset
-  uint64_t instructions = 0;
-
-  std::array<NamedBarrier, kNamedBarriers> barriers{};
-  std::vector<LaneMask> at_cluster_barrier;   ///< for each warp: arrived in the phase that is open
-  std::array<uint32_t, 4> spare_registers{};  ///< a thread, in each quarter of the SM
-
-  std::array<uint32_t, 32> wgmma_groups{};  ///< that each warp has committed
-
-  std::vector<TmemColumn> tmem;
-  uint32_t tmem_in_use = 0;  ///< a bit for every 32 columns
-  bool may_allocate_tmem = true;
-};
-
-/// The state of the CTAs that run together, and the loop that runs them. One object serves cluster after cluster.
+/// The state of the CTAs that run together. One object serves cluster after cluster. cluster_step.cpp runs it.
 class Cluster final : public ClusterView {
  public:
-  struct Outcome {
-    LaunchResult::Outcome outcome = LaunchResult::Outcome::finished;
-    std::string refusal;
-    FindingList findings;
-    std::string output;
-    uint64_t instructions = 0;
+  enum class State : uint8_t {
+    vacant,
+    running,
+    asleep,  ///< it would only spin until global memory changes, or the launch's prerequisite ends
+    over,
   };
 
-  Cluster(const Launch& launch, std::vector<std::unique_ptr<Observer>> observers);
+  Cluster(Grid& grid, std::vector<std::unique_ptr<Observer>> observers);
 
-  Outcome run(uint64_t index);
+  // For the grid. Only `step` may run beside other clusters.
+  /// `place` says where on the card it runs.
+  void assign(uint64_t index, uint64_t place);
+  /// Runs for a while, or until it needs the commit step.
+  void step();
+  /// Wakes the cluster if it has cause, and executes the ops that it has left for the commit step.
+  void commit();
+  void fail(Finding finding);
+  /// Ends the cluster, whatever its state.
+  ClusterResult vacate();
+  State state() const { return state_; }
+  bool has_begun() const { return has_begun_; }
+  bool is_stuck() const { return state_ == State::asleep && !has_news(); }
+  bool lets_dependents_start() const;
+  uint64_t place() const { return place_; }
+  Grid& grid() { return grid_; }
 
   const Launch& launch() const override { return launch_; }
   uint64_t index() const override { return index_; }
@@ -93,8 +75,16 @@ class Cluster final : public ClusterView {
   std::vector<Wait> wake(Wait::Kind kind, std::optional<uint32_t> cta, uint32_t object);
   /// Wakes them, and has them execute their op again.
   void retry(Wait::Kind kind, uint32_t cta, uint32_t object = 0);
-  /// Something happened that a waiting thread may be waiting for.
-  void note_progress() { timeouts_ = 0; }
+  /// Stops the warp until the commit step, which executes the op at `site` for those lanes.
+  void suspend(const Site& site);
+  /// True if the copy must be performed in the commit step, which now it will be.
+  bool postpone(const BulkCopy& copy);
+  /// An mbarrier or the asynchronous work has changed, or a thread has exited.
+  void note_progress() {
+    spin.restart();
+    timed_out_.clear();
+    timeouts_ = 0;
+  }
   /// In 0..bound-1, from the seed and the cluster's index.
   uint32_t random(uint32_t bound) { return random_() % bound; }
   void print(const std::string& text);
@@ -102,27 +92,41 @@ class Cluster final : public ClusterView {
   std::vector<Cta> ctas;
   std::unordered_map<SharedAddress, MbarrierState> mbarriers;
   AsyncWork async{*this};
+  SpinDetector spin;
   const GlobalMemory::Allocation* recent_allocation = nullptr;
 
  private:
-  void reset(uint64_t index);
+  void begin();
   void reset(Warp& warp);
-  /// False on a deadlock.
-  bool run_to_end();
+  void end();
+  template <typename Action>
+  void catch_failures(Action action);
   void run_round();
+  void end_round();
   bool can_run() const;
-  bool time_out_waits();
+  void time_out_waits();
+  void fall_asleep();
+  bool awaits_prerequisite() const;
+  bool has_news() const;
 
+  Grid& grid_;
   const Launch& launch_;
   std::vector<std::unique_ptr<Observer>> observers_;
   std::vector<Observer*> instruction_observers_;
   std::vector<Observer*> global_access_observers_;
   std::vector<Warp*> warp_order_;
   std::vector<Wait> parked_;
+  std::vector<Wait> timed_out_;  ///< the `try_wait`s that last did so
+  uint64_t timeouts_ = 0;        ///< since the last progress
+  std::vector<Site> suspended_;
+  std::vector<BulkCopy> postponed_;
   uint64_t index_ = 0;
-  uint32_t timeouts_ = 0;
+  uint64_t place_ = 0;
+  State state_ = State::vacant;
+  bool has_begun_ = false;
+  bool is_committing_ = false;
   std::mt19937_64 random_;
-  Outcome outcome_;
+  ClusterResult result_;
 };
 
 inline Cluster& cluster_of(const Warp& warp) { return *warp.cta->cluster; }

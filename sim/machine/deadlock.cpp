@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace b200sim::machine {
 namespace {
@@ -18,6 +19,10 @@ struct OwnCause {
   const char* advice;
 };
 
+bool has_wait(const std::vector<Wait>& waits, auto... kinds) {
+  return std::ranges::any_of(waits, [&](const Wait& wait) { return ((wait.kind == kinds) || ...); });
+}
+
 /// For a wait that no arrival could end, and that is therefore the reason for the others.
 std::optional<OwnCause> own_cause(const Wait& wait, const std::vector<Wait>& waits) {
   if (wait.kind == Wait::Kind::registers) {
@@ -27,6 +32,12 @@ std::optional<OwnCause> own_cause(const Wait& wait, const std::vector<Wait>& wai
   }
   if (wait.kind == Wait::Kind::tmem_columns)
     return OwnCause{Code::tmem_full, "free columns first, or make one allocation and divide it"};
+  if (wait.kind == Wait::Kind::tmem_peer &&
+      !has_wait(waits, Wait::Kind::mbarrier, Wait::Kind::shared_poll, Wait::Kind::global_poll)) {
+    return OwnCause{Code::tmem_pair,
+                    "with .cta_group::2 either CTA may block until the other allocates or frees too: make the same "
+                    "calls in both, with no wait for the peer between them"};
+  }
   const bool others_wait_too = std::ranges::any_of(waits, [&](const Wait& other) {
     return other.kind != Wait::Kind::convergence && other.site.cta == wait.site.cta &&
            other.site.warp == wait.site.warp;
@@ -54,8 +65,17 @@ std::vector<WaitGroup> group_waits(const std::vector<Wait>& waits) {
   // A wait at a barrier that everyone must reach is mostly an effect of some other wait.
   std::ranges::stable_partition(groups, [](const WaitGroup& group) { return group.wait.kind == Wait::Kind::mbarrier; });
   std::ranges::stable_partition(groups,
+                                [](const WaitGroup& group) { return group.wait.kind == Wait::Kind::global_poll; });
+  std::ranges::stable_partition(groups,
                                 [&](const WaitGroup& group) { return own_cause(group.wait, waits).has_value(); });
   return groups;
+}
+
+std::string polled_word(const Cluster& cluster, const Wait& wait) {
+  if (wait.kind == Wait::Kind::shared_poll) return fmt::format("`{}`", cluster.shared_name(wait.address));
+  const GlobalMemory::Allocation* allocation = cluster.launch().memory->find(wait.address);
+  return allocation == nullptr ? "freed memory"
+                               : fmt::format("byte {} of {}", wait.address - allocation->address, allocation->name);
 }
 
 std::string awaited(const Cluster& cluster, const Wait& wait) {
@@ -69,8 +89,26 @@ std::string awaited(const Cluster& cluster, const Wait& wait) {
                          describe_bits(wait.value));
     case Wait::Kind::tmem_columns: return fmt::format("{} free columns of tensor memory", wait.value);
     case Wait::Kind::warpgroup: return fmt::format("the rest of the warpgroup to commit wgmma group {}", wait.value);
+    case Wait::Kind::tmem_peer:
+      return fmt::format("CTA {} to {} tensor memory too", wait.site.cta ^ 1,
+                         wait.site.op->info.is(OpClass::tmem_free) ? "free" : "allocate");
+    case Wait::Kind::prerequisite: return "the launch before this one to end";
     default: return fmt::format("registers, to rise to {} a thread", wait.value);
   }
+}
+
+/// "warps 0-3 of CTA 1 wait for barrier 2"
+std::string label_of(const Cluster& cluster, const WaitGroup& group) {
+  const Wait& wait = group.wait;
+  const bool is_one = std::has_single_bit(group.warps);
+  const std::string who = fmt::format("{} {}{}", is_one ? "warp" : "warps", describe_bits(group.warps),
+                                      cluster.ctas.size() > 1 ? fmt::format(" of CTA {}", wait.site.cta) : "");
+  if (wait.kind == Wait::Kind::turn) return fmt::format("{} {} running", who, is_one ? "is" : "are");
+  if (wait.kind == Wait::Kind::shared_poll || wait.kind == Wait::Kind::global_poll) {
+    return fmt::format("{} {} {}, which stays at {}", who, is_one ? "polls" : "poll", polled_word(cluster, wait),
+                       static_cast<int32_t>(wait.value));
+  }
+  return fmt::format("{} {} for {}", who, is_one ? "waits" : "wait", awaited(cluster, wait));
 }
 
 std::string barrier_state(const Cluster& cluster, const Wait& wait) {
@@ -114,43 +152,140 @@ std::string state_of(const Cluster& cluster, const Wait& wait) {
                          state->pending, state->expected, state->pending_bytes);
     }
     case Wait::Kind::barrier: return barrier_state(cluster, wait);
-    case Wait::Kind::convergence:
-    case Wait::Kind::warpgroup: return {};
     case Wait::Kind::tmem_columns:
       return fmt::format("the CTA already holds {} of the {} columns",
                          32 * std::popcount(cluster.ctas[wait.site.cta].tmem_in_use), kTmemColumns);
-    default: return register_state(cluster, wait);
+    case Wait::Kind::registers: return register_state(cluster, wait);
+    default: return {};
   }
+}
+
+/// "CTAs 4-5", or "the 6 CTAs from (0, 2, 0) on"
+std::string queued_ctas(const Launch& launch, uint64_t first_queued) {
+  const uint64_t count = (launch.cluster_count() - first_queued) * launch.cluster().count();
+  const Dim3 first = launch.first_cta_of(first_queued);
+  if (launch.grid.count() != launch.grid.x) {
+    return count == 1 ? "CTA " + to_string(first) : fmt::format("the {} CTAs from {} on", count, to_string(first));
+  }
+  return count == 1 ? fmt::format("CTA {}", first.x) : fmt::format("CTAs {}-{}", first.x, launch.grid.x - 1);
 }
 
 }  // namespace
 
-Finding describe_deadlock(const Cluster& cluster) {
-  Finding finding{.code = Code::deadlock, .stopped_kernel = true};
-  const std::vector<Wait> waits = cluster.waits();
-  const std::vector<WaitGroup> groups = group_waits(waits);
-  const std::optional<OwnCause> cause = own_cause(groups.at(0).wait, waits);
+Finding describe_deadlock(Cluster& cluster) {
+  Deadlock deadlock{.waits = cluster.waits()};
+  std::vector<WaitGroup> groups = group_waits(deadlock.waits);
+  const Wait::Kind first_kind = groups.at(0).wait.kind;
+  const std::optional<OwnCause> cause = own_cause(groups[0].wait, deadlock.waits);
   if (cause) {
-    finding.code = cause->code;
-    finding.advice.emplace_back(cause->advice);
+    deadlock.advice.emplace_back(cause->advice);
+    // What the peer waits for is half of that cause.
+    if (first_kind != Wait::Kind::tmem_peer)
+      std::erase_if(groups, [&](const WaitGroup& group) { return group.wait.kind != first_kind; });
+  } else if (!has_wait(deadlock.waits, Wait::Kind::global_poll, Wait::Kind::prerequisite)) {
+    cluster.notify(&Observer::on_deadlock, deadlock);
   }
-  for (const auto& [wait, warps] : groups) {
-    if (cause && wait.kind != groups[0].wait.kind) continue;
-    const bool is_one = std::has_single_bit(warps);
-    const std::string label = fmt::format("{} {}{} {} for {}", is_one ? "warp" : "warps", describe_bits(warps),
-                                          cluster.ctas.size() > 1 ? fmt::format(" of CTA {}", wait.site.cta) : "",
-                                          is_one ? "waits" : "wait", awaited(cluster, wait));
-    if (finding.locations.empty()) finding.message = "no warp can go on: " + label;
-    finding.locations.push_back(cluster.locate(wait.site, label));
-    const std::string state = state_of(cluster, wait);
-    if (!state.empty() && std::ranges::count(finding.notes, state) == 0) finding.notes.push_back(state);
+  const auto first =
+      std::ranges::find(groups, deadlock.first_waiter, [](const WaitGroup& of) { return of.wait.site.op; });
+  if (first != groups.end()) std::rotate(groups.begin(), first, first + 1);
+
+  Finding finding{.code = cause ? cause->code : Code::deadlock, .advice = std::move(deadlock.advice)};
+  const auto add_note = [&](const std::string& note) {
+    if (!note.empty() && std::ranges::count(finding.notes, note) == 0) finding.notes.push_back(note);
+  };
+  for (const WaitGroup& group : groups) {
+    finding.locations.push_back(cluster.locate(group.wait.site, label_of(cluster, group)));
+    if (group.wait.kind != Wait::Kind::mbarrier || !deadlock.mbarrier_states.contains(group.wait.object))
+      add_note(state_of(cluster, group.wait));
   }
+  for (const auto& [address, state] : deadlock.mbarrier_states) add_note(state);
+  std::ranges::for_each(deadlock.notes, add_note);
+
   // With several waits, the first is no likelier to be the cause than any other.
-  if (!cause && finding.locations.size() > 1) {
-    finding.message =
-        fmt::format("no warp can go on: there are {} waits, and none of them can end", finding.locations.size());
-  }
+  const bool first_is_cause = cause || groups.size() == 1 || first_kind == Wait::Kind::global_poll;
+  finding.message = first_is_cause
+                        ? "no warp can go on: " + finding.locations[0].label
+                        : fmt::format("no warp can go on: there are {} waits, and none of them can end", groups.size());
+  if (!deadlock.cause.empty()) finding.message = deadlock.cause;
+  if (deadlock.culprit) finding.locations.insert(finding.locations.begin() + 1, *deadlock.culprit);
   return finding;
+}
+
+void add_grid_state(Finding& finding, std::span<const Cluster* const> resident, uint64_t first_queued) {
+  if (finding.code != Code::deadlock) return;
+  std::set<const Op*> shown;
+  bool polls_a_flag = false;
+  for (const Cluster* cluster : resident) {
+    for (const WaitGroup& group : group_waits(cluster->waits())) {
+      if (group.wait.kind != Wait::Kind::global_poll) continue;
+      polls_a_flag |= group.wait.site.op->info.order != Order::weak;
+      if (shown.insert(group.wait.site.op).second && cluster != resident.front())
+        finding.locations.push_back(cluster->locate(group.wait.site, label_of(*cluster, group)));
+    }
+  }
+  const Launch& launch = resident.front()->launch();
+  const uint64_t waiting = resident.size() * launch.cluster().count();
+  if (first_queued == launch.cluster_count()) {
+    if (launch.grid.count() == 1) return;
+    finding.notes.push_back(waiting == launch.grid.count()
+                                ? fmt::format("all {} CTAs of the grid are waiting", waiting)
+                                : fmt::format("of the grid's {} CTAs, {} waiting and the rest have ended",
+                                              launch.grid.count(),
+                                              waiting == 1 ? "1 is" : fmt::format("{} are", waiting)));
+    return;
+  }
+  const std::string blockage =
+      fmt::format("every resident CTA waits on global memory, and {} cannot start until one ends",
+                  queued_ctas(launch, first_queued));
+  if (!polls_a_flag) {
+    finding.notes.push_back(blockage);
+    return;
+  }
+  finding.code = Code::grid_not_resident;
+  finding.message = blockage;
+  finding.notes.push_back(fmt::format("the grid has {} CTAs, and the card's {} SMs hold {} of them at once",
+                                      launch.grid.count(), launch.device.sms, waiting));
+  finding.advice.emplace_back(
+      "if CTAs wait for later ones, launch no more than fit at once; a cooperative launch checks that for you");
+  finding.advice.emplace_back("if they wait only for earlier ones, look for the store or atomic that never comes");
+}
+
+void add_stalled_waits(Finding& finding, Cluster& cluster) {
+  if (cluster.waits().empty()) return;
+  const Finding stall = describe_deadlock(cluster);
+  finding.locations.insert(finding.locations.end(), stall.locations.begin(), stall.locations.end());
+  finding.notes.push_back("until then its waits did nothing but time out, as in a deadlock: " + stall.message);
+  finding.notes.insert(finding.notes.end(), stall.notes.begin(), stall.notes.end());
+  finding.advice.insert(finding.advice.begin(), stall.advice.begin(), stall.advice.end());
+}
+
+std::vector<Location> describe_positions(std::span<const Cluster* const> clusters) {
+  std::vector<Location> positions;
+  std::set<const Op*> shown;
+  for (const Cluster* cluster : clusters) {
+    if (!cluster->has_begun()) continue;
+    std::vector<Wait> waits = cluster->waits();
+    for (const Cta& cta : cluster->ctas) {
+      for (const Warp& warp : cta.warps) {
+        LaneMask running = warp.live;
+        for (const Wait& wait : waits)
+          running &= wait.site.cta == cta.rank && wait.site.warp == warp.index ? ~wait.site.lanes : kAllLanes;
+        if (running == 0) continue;
+        const uint32_t pc = warp.pc[first_lane(running)];
+        waits.push_back(
+            {warp.site(cluster->launch().kernel->ops[pc], running & lanes_equal(warp.pc, pc)), Wait::Kind::turn});
+      }
+    }
+    std::vector<WaitGroup> groups = group_waits(waits);
+    std::ranges::stable_sort(
+        groups, {}, [](const WaitGroup& of) { return std::pair(of.wait.site.cta, std::countr_zero(of.warps)); });
+    const bool is_first = positions.empty();
+    for (const WaitGroup& group : groups) {
+      if (shown.insert(group.wait.site.op).second || is_first)
+        positions.push_back(cluster->locate(group.wait.site, label_of(*cluster, group)));
+    }
+  }
+  return positions;
 }
 
 }  // namespace b200sim::machine

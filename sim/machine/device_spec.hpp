@@ -29,6 +29,7 @@ struct DeviceSpec {
   uint32_t cluster_ctas = 16;
 
   bool has_tcgen05() const { return major == 10; }
+  bool has_launch_control() const { return major >= 10; }
   bool has_wgmma() const { return major == 9; }
 
   /// How many such CTAs one SM holds. `lanes` counts whole warps, and `shared_bytes` includes the system's part.

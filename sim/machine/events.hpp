@@ -239,11 +239,17 @@ struct Wait {
     tmem_columns,  ///< `value` of them
     registers,     ///< `value` for each thread
     warpgroup,     ///< for the other three warps to commit `value` wgmma groups
+    tmem_peer,     ///< for the other CTA of the pair to allocate or free tensor memory too
+    prerequisite,  ///< `griddepcontrol.wait`
+    shared_poll,   ///< they spin, reading `value` at `address`
+    global_poll,   ///< likewise
+    turn,          ///< for nothing: they can run
   };
   Site site;
   Kind kind;
   uint32_t object = 0;
   uint32_t value = 0;
+  uint64_t address = 0;
 };
 
 }  // namespace b200sim::machine

@@ -94,7 +94,39 @@ std::optional<Finding> cluster_problem(const Launch& launch) {
   return std::nullopt;
 }
 
+std::optional<Finding> cooperative_problem(const Launch& launch) {
+  if (!launch.cooperative || launch.cluster_count() <= resident_clusters(launch)) return std::nullopt;
+  return launch_problem(Code::cooperative_too_large,
+                        fmt::format("the cooperative launch has {} CTAs, but the card holds {} of them at once",
+                                    launch.grid.count(), resident_clusters(launch) * launch.cluster().count()),
+                        {"size the grid by cudaOccupancyMaxActiveBlocksPerMultiprocessor times the number of SMs, and "
+                         "loop over the work"});
+}
+
 }  // namespace
+
+uint32_t registers_per_thread(const Kernel& kernel) {
+  constexpr uint32_t kAssumedRegisters = 32;
+  const bool is_bounded = kernel.bounds.min_ctas_per_sm != 0 || kernel.bounds.max_registers != 0;
+  return kernel.register_limit != 0 && is_bounded ? kernel.register_limit : kAssumedRegisters;
+}
+
+uint64_t resident_clusters(const Launch& launch) {
+  const uint64_t per_sm = launch.device.ctas_that_fit(launch.warps_per_cta() * kWarpSize,
+                                                      registers_per_thread(*launch.kernel), launch.shared_end());
+  return std::max<uint64_t>(std::max<uint64_t>(per_sm, 1) * launch.device.sms / launch.cluster().count(), 1);
+}
+
+uint64_t started_clusters(const Launch& launch) {
+  return launch.kernel->has(OpClass::try_cancel) ? std::min(launch.cluster_count(), resident_clusters(launch))
+                                                 : launch.cluster_count();
+}
+
+Dim3 Launch::first_cta_of(uint64_t cluster_index) const {
+  const Dim3 shape = cluster();
+  const Dim3 place = unflatten(cluster_index, {grid.x / shape.x, grid.y / shape.y, grid.z / shape.z});
+  return {place.x * shape.x, place.y * shape.y, place.z * shape.z};
+}
 
 Dim3 Launch::cluster() const {
   const auto& required = kernel->bounds.required_cluster;
@@ -104,7 +136,7 @@ Dim3 Launch::cluster() const {
 uint32_t Launch::shared_end() const { return kSharedBase + kernel->static_shared_bytes + dynamic_shared_bytes; }
 
 std::optional<Finding> find_launch_problem(const Launch& launch) {
-  for (const auto rule : {shape_problem, shared_memory_problem, cluster_problem}) {
+  for (const auto rule : {shape_problem, shared_memory_problem, cluster_problem, cooperative_problem}) {
     if (std::optional<Finding> finding = rule(launch)) {
       finding->kernel = launch.kernel->display_name;
       finding->stopped_kernel = true;

@@ -149,6 +149,10 @@ PerLane<uint64_t> lane_addresses(const Warp& warp, const Slot* address, int64_t 
       require_alignment(own, addresses[lane], bytes, what);
     }
     cluster_of(warp).notify_access(access);
+    if (SpinDetector& spin = cluster_of(warp).spin; spin.is_recording()) [[unlikely]] {
+      spin.record(access, pointers);
+      warp.polled = true;  // plain loads too, so that a repeated state has given every lane a turn
+    }
     rest &= ~access.site.lanes;
   }
   if (mode.order != Order::weak && kind != MemoryAccess::Kind::write) warp.polled = true;

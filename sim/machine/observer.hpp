@@ -1,7 +1,9 @@
 // How checks, timing and traces attach to a run. They watch; they never change what the program computes.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,7 +34,24 @@ class ClusterView {
   virtual void report(Finding finding) = 0;
 };
 
-/// Watches one cluster after another, on one host thread. Events come in execution order.
+/// A cluster in which nothing can change, for a reason that the machine cannot name. The machine words the report.
+struct Deadlock {
+  std::vector<Wait> waits;
+
+  // What an observer may add.
+  std::string cause;                                     ///< one line, for the headline
+  const Op* first_waiter = nullptr;                      ///< the wait to show first
+  std::optional<Location> culprit;                       ///< shown second
+  std::map<SharedAddress, std::string> mbarrier_states;  ///< told in place of the machine's brief account
+  std::vector<std::string> notes;
+  std::vector<std::string> advice;
+};
+
+/// Watches one cluster after another, on one host thread at a time. Events come in execution order.
+///
+/// Different clusters' observers run in parallel. The exception is the grid's commit step, which has the accesses to
+/// global memory that are not weak and the performing of bulk reductions: those come one at a time, in their real
+/// order.
 class Observer {
  public:
   /// Frequent events that are sent only on request.
@@ -45,10 +64,9 @@ class Observer {
   virtual Interests interests() const { return {}; }
 
   virtual void on_cluster_begin(ClusterView&) {}
-  /// `finished` is false after a fault or a deadlock.
+  /// `finished` is false after a fault or a deadlock, another cluster's too.
   virtual void on_cluster_end(bool /*finished*/) {}
-  /// Before the finding is reported: a chance to say more.
-  virtual void on_deadlock(Finding&) {}
+  virtual void on_deadlock(Deadlock&) {}
 
   /// Before each op that is not auxiliary, and before its other events. `lanes` is 0 if the guard stops them all.
   /// A collective op comes once, when its lanes have gathered.
@@ -60,6 +78,9 @@ class Observer {
   virtual void on_converge(const Site&) {}
   virtual void on_warp_sync(const Site&) {}
   virtual void on_set_registers(const Site&, uint32_t /*count*/) {}
+  /// When `griddepcontrol.wait` returns.
+  virtual void on_dependency_wait(const Site&) {}
+  virtual void on_launch_dependents(const Site&) {}
 
   /// A `bar.sync` is an arrival, then the completion, then a pass for each warp that waited.
   virtual void on_barrier_arrive(const BarrierUse&) {}
@@ -104,9 +125,11 @@ class Tool {
   virtual ~Tool() = default;
 
   /// Called first. A tool that extrapolates may return the clusters to run, in rising order; the rest are skipped.
+  /// If the kernel cancels clusters, each of these takes an even share of those beyond the first wave.
   virtual std::optional<std::vector<uint64_t>> begin_launch(const Launch&) { return std::nullopt; }
-  /// Called for each host thread of the launch, before any starts. Which clusters a thread gets varies from run to
-  /// run, so key results by ClusterView::index. The observers are destroyed before end_launch.
+  /// Called, while no cluster runs, for each cluster that is in memory at once: one for each host thread, or as many as
+  /// the card holds if the clusters interact. Which clusters a set of observers gets varies from run to run, so key
+  /// results by ClusterView::index. The observers are destroyed before end_launch.
   virtual std::vector<std::unique_ptr<Observer>> make_observers(const Launch&) = 0;
   virtual void end_launch(const Launch&, LaunchResult&) {}
 };

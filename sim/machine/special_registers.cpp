@@ -18,7 +18,10 @@ Dim3 scalar(uint64_t value) { return {.x = static_cast<uint32_t>(value)}; }
 Dim3 quotient(Dim3 a, Dim3 b) { return {a.x / b.x, a.y / b.y, a.z / b.z}; }
 
 /// Time passes as the CTA executes. It is no estimate of anything: `--timing` makes those.
-Dim3 ticks(const Thread& t) { return scalar(t.cta.instructions); }
+Dim3 ticks(const Thread& t) {
+  t.cta.cluster->spin.restart();  // a loop that reads the clock may end by itself
+  return scalar(t.cta.ticks());
+}
 
 struct Entry {
   std::string_view name;
@@ -44,7 +47,7 @@ constexpr std::array kEntries = std::to_array<Entry>({
     {"%nwarpid", [](const Thread& t) { return scalar(t.launch.device.threads_per_sm / kWarpSize); }},
     {"%smid",
      [](const Thread& t) {
-       return scalar((t.cta.cluster->index() * t.launch.cluster().count() + t.cta.rank) % t.launch.device.sms);
+       return scalar((t.cta.cluster->place() * t.launch.cluster().count() + t.cta.rank) % t.launch.device.sms);
      }},
     {"%nsmid", [](const Thread& t) { return scalar(t.launch.device.sms); }},
     {"%lanemask_eq", [](const Thread& t) { return scalar(lane_bit(t.lane)); }},
@@ -55,6 +58,9 @@ constexpr std::array kEntries = std::to_array<Entry>({
     {"%dynamic_smem_size", [](const Thread& t) { return scalar(t.launch.dynamic_shared_bytes); }},
     {"%total_smem_size",
      [](const Thread& t) { return scalar((t.launch.shared_end() - kSharedBase + 127) / 128 * 128); }},
+    // Where cooperative groups finds the grid's barrier.
+    {"%envreg1", [](const Thread& t) { return scalar(t.launch.grid_workspace >> 32); }},
+    {"%envreg2", [](const Thread& t) { return scalar(t.launch.grid_workspace); }},
     {"%clock", ticks},
     {"%clock64", ticks},
     {"%globaltimer", ticks},

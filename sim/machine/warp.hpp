@@ -81,6 +81,15 @@ struct Source {
 /// A warp's registers and the state of its lanes. warp_scheduler.hpp runs it.
 class Warp {
  public:
+  /// Lanes that spin must not starve the lanes that would release them.
+  struct Fairness {
+    uint32_t polls = 0;                 ///< turns that some lanes have spent polling while others could have run
+    uint32_t fewest_lanes = kWarpSize;  ///< that did so; while their number falls, they are getting somewhere
+    uint32_t favoured_pc = 0;           ///< of the lanes that last went first out of turn
+
+    bool operator==(const Fairness&) const = default;
+  };
+
   Cta* cta = nullptr;
   uint16_t cta_rank = 0;
   uint16_t index = 0;
@@ -90,14 +99,16 @@ class Warp {
 
   PerLane<uint32_t> pc{};
   LaneMask live = 0;
-  LaneMask parked = 0;              ///< their pc is past the op that they wait in
-  LaneMask converging = 0;          ///< their pc is at a collective op that other lanes have yet to reach
-  bool polled = false;              ///< it has read something that another thread may change, so it may be spinning
-  uint32_t rotation = 0;            ///< which lanes go first when some may be spinning
+  LaneMask parked = 0;        ///< their pc is past the op that they wait in
+  LaneMask converging = 0;    ///< their pc is at a collective op that other lanes have yet to reach
+  bool is_suspended = false;  ///< the whole warp waits for the commit step, which keeps its lanes converged
+  bool yields = false;        ///< its turn ends after this op
+  bool polled = false;        ///< it has read something that another thread may change, so it may be spinning
+  Fairness fairness;
   PerLane<uint32_t> bulk_groups{};  ///< committed so far
   uint32_t register_count = 0;      ///< as `setmaxnreg` left it
 
-  LaneMask runnable() const { return live & ~parked & ~converging; }
+  LaneMask runnable() const { return is_suspended ? 0 : live & ~parked & ~converging; }
   Site site(const Op& op, LaneMask lanes) const { return {cta_rank, index, lanes, &op}; }
 
   SlotValues& operator[](Slot slot) { return registers[slot]; }

@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "sim/machine/cluster.hpp"
+#include "sim/machine/launch_rules.hpp"
 
 namespace b200sim::machine {
 namespace {
 
 constexpr uint32_t kNoOp = UINT32_MAX;
+/// How often some lanes may poll before others go first. Until then the warp still reconverges after them.
+constexpr uint32_t kPollsBeforeOthersRun = 16;
 
 /// All ones in the chosen ones of eight lanes.
 __m256i expand_mask(LaneMask lanes) {
@@ -148,9 +151,25 @@ void run_special(Warp& warp, const Op& op, uint32_t pc, LaneMask together, LaneM
 
 bool is_collective(Flow flow) { return flow == Flow::members || flow == Flow::aligned || flow == Flow::barrier; }
 
+/// Whether other clusters can see the op at once, so that it must wait for the commit step.
+bool needs_commit(const Op& op, const Kernel& kernel) {
+  switch (op.info.op_class) {
+    case OpClass::load:
+    case OpClass::store:
+    case OpClass::atomic:
+    case OpClass::exchange:
+    case OpClass::reduction:
+      return op.info.order != Order::weak &&
+             (op.info.space == ptx::Space::global || op.info.space == ptx::Space::generic);
+    case OpClass::group_wait: return kernel.has(OpClass::bulk_reduction);
+    case OpClass::try_cancel: return true;
+    default: return false;
+  }
+}
+
 /// Runs lanes that are at one op until they part, stop, reach op number `stop` or use up the budget.
 /// Returns the number of ops executed.
-template <bool watched>
+template <bool watched, bool may_suspend>
 uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t budget) {
   const Op* const ops = ops_of(warp);
   const Op* const stop_op = stop == kNoOp ? nullptr : ops + stop;
@@ -161,6 +180,13 @@ uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t bud
     ++executed;
     LaneMask lanes = together;
     if (op->guard != kNoSlot) lanes &= warp.lanes_where(op->guard) ^ (op->guard_negated ? kAllLanes : 0);
+    if constexpr (may_suspend) {
+      if (lanes != 0 && needs_commit(*op, *cluster_of(warp).launch().kernel)) {
+        set_pc(warp, together, op - ops);
+        cluster_of(warp).suspend(warp.site(*op, together));
+        return executed - 1;
+      }
+    }
     if constexpr (watched) {
       if (!op->is_auxiliary && (lanes == 0 || !is_collective(op->flow)))
         cluster_of(warp).notify_instruction(warp.site(*op, lanes));
@@ -172,7 +198,7 @@ uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t bud
       ++op;
     } else if (op->flow != Flow::branch) {
       run_special(warp, *op, op - ops, together, lanes);
-      if (warp.runnable() != runnable) return executed;
+      if (warp.runnable() != runnable || warp.yields) return executed;
       ++op;
     } else if (lanes == together && op->target < stop && executed < budget) {
       op = ops + op->target;
@@ -190,13 +216,36 @@ uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t bud
   Fault fault{warp.site(ops_of(warp)[warp.pc[first_lane(lanes)]], lanes), Code::instruction_limit,
               fmt::format("a CTA was still running after {} warp instructions; this loop may never end",
                           cluster_of(warp).launch().options.instruction_limit)};
-  if (warp.polled) {
+  if (cluster_of(warp).launch().kernel->polls_global_memory) {
     fault.notes.emplace_back(
-        "the loop polls memory. Clusters run one after another here, so a CTA that waits for a later one waits for "
-        "ever");
+        "a loop that polls is reported as a deadlock only if it changes nothing: no count of tries, and no clock");
   }
   fault.advice.emplace_back("if the kernel is only long, raise the limit with --max-instructions N (0 for none)");
   throw std::move(fault);
+}
+
+auto choose_runner(const Cluster& cluster, bool may_suspend) {
+  if (cluster.watches_instructions()) return may_suspend ? run_together<true, true> : run_together<true, false>;
+  return may_suspend ? run_together<false, true> : run_together<false, false>;
+}
+
+/// The lanes that go first out of turn: each group but the lowest in its turn, by rising pc.
+LaneMask next_favoured_lanes(Warp& warp) {
+  const LaneMask others = warp.runnable() & ~lanes_at(warp, lowest_pc(warp, warp.runnable()));
+  if (others == 0) return 0;
+  LaneMask later = 0;
+  for (const uint32_t lane : each_lane(others)) later |= warp.pc[lane] > warp.fairness.favoured_pc ? lane_bit(lane) : 0;
+  warp.fairness.favoured_pc = lowest_pc(warp, later != 0 ? later : others);
+  return lanes_at(warp, warp.fairness.favoured_pc) & others;
+}
+
+/// After a turn that `lanes` ended by polling, while other lanes could have run.
+void count_poll(Warp& warp, LaneMask lanes) {
+  Warp::Fairness& fairness = warp.fairness;
+  const auto count = static_cast<uint32_t>(std::popcount(lanes));
+  if (count < fairness.fewest_lanes) fairness = {.fewest_lanes = count, .favoured_pc = fairness.favoured_pc};
+  // Polls of shared memory do not end a turn, so there have been thousands.
+  fairness.polls += warp.is_suspended || warp.yields ? 1 : kPollsBeforeOthersRun;
 }
 
 }  // namespace
@@ -209,26 +258,38 @@ void Warp::write_some(uint32_t* destination, const uint32_t* values, LaneMask la
   }
 }
 
-void run_warp(Warp& warp, uint32_t budget) {
+bool run_warp(Warp& warp, uint32_t budget) {
   const Cluster& cluster = cluster_of(warp);
-  const auto run = cluster.watches_instructions() ? run_together<true> : run_together<false>;
+  const auto run = choose_runner(cluster, clusters_interact(*cluster.launch().kernel));
   const uint64_t limit = cluster.launch().options.instruction_limit;
-  if (limit != 0 && warp.cta->instructions > limit) {
+  if (limit != 0 && warp.cta->ticks() > limit) {
     stop_at_limit(warp, lanes_at(warp, lowest_pc(warp, warp.runnable())) & warp.runnable());
   }
   const uint64_t end = warp.cta->instructions + budget;
-  // Lanes that spin on memory must not starve the ones that would release them: some other lanes go first.
-  if (std::exchange(warp.polled, false)) {
-    warp.rotation = (warp.rotation + 1 + std::countr_zero(std::rotr(warp.runnable(), warp.rotation + 1))) % kWarpSize;
-    const LaneMask favoured = lanes_at(warp, warp.pc[warp.rotation]) & warp.runnable();
-    warp.cta->instructions += run(warp, favoured, kNoOp, budget / 2);
+  if (warp.fairness.polls >= kPollsBeforeOthersRun) {
+    warp.fairness.polls = 0;
+    if (const LaneMask favoured = next_favoured_lanes(warp))
+      warp.cta->instructions += run(warp, favoured, kNoOp, budget / 2);
   }
-  while (warp.runnable() != 0 && warp.cta->instructions < end) {
-    const LaneMask together = lanes_at(warp, lowest_pc(warp, warp.runnable())) & warp.runnable();
-    warp.cta->instructions +=
-        run(warp, together, lowest_pc(warp, warp.runnable() & ~together), end - warp.cta->instructions);
+  LaneMask together = 0;
+  LaneMask passed_over = 0;
+  while (warp.runnable() != 0 && !warp.yields && warp.cta->instructions < end) {
+    together = lanes_at(warp, lowest_pc(warp, warp.runnable())) & warp.runnable();
+    passed_over = warp.runnable() & ~together;
+    if (passed_over == 0) warp.fairness = {};
+    warp.cta->instructions += run(warp, together, lowest_pc(warp, passed_over), end - warp.cta->instructions);
   }
-  if (warp.runnable() == 0) warp.polled = false;
+  const bool polled = std::exchange(warp.polled, false) || warp.yields;
+  const bool can_run_on = warp.is_suspended || warp.runnable() != 0;
+  if (polled && can_run_on && passed_over != 0) count_poll(warp, together);
+  warp.yields = false;
+  return polled || can_run_on;
+}
+
+void run_suspended_op(Warp& warp, LaneMask together) {
+  warp.is_suspended = false;
+  warp.cta->instructions +=
+      choose_runner(cluster_of(warp), false)(warp, together, warp.pc[first_lane(together)] + 1, 1);
 }
 
 void append_convergence_waits(const Warp& warp, std::vector<Wait>& waits) {

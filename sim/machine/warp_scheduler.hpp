@@ -11,8 +11,10 @@ namespace b200sim::machine {
 /// Slots after the kernel's own, for lanes that meet at different instructions.
 inline constexpr uint32_t kStagingSlots = 8;
 
-/// Runs about this many ops, or until no lane can run.
-void run_warp(Warp& warp, uint32_t budget);
+/// Runs about this many ops, or until no lane can run. True if the warp may be spinning: it polled, or can run on.
+bool run_warp(Warp& warp, uint32_t budget);
+/// Executes the one op at which these lanes suspended the warp.
+void run_suspended_op(Warp& warp, LaneMask together);
 
 void append_convergence_waits(const Warp& warp, std::vector<Wait>& waits);
 

@@ -102,7 +102,7 @@ class Counters final : public machine::Tool {
   }
 
  private:
-  std::deque<Tally> tallies_;  ///< one for each host thread
+  std::deque<Tally> tallies_;  ///< one for each observer
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "sim/machine/address.hpp"
+#include "sim/machine/launch_rules.hpp"
 #include "sim/timing/tools.hpp"
 
 namespace b200sim::timing {
@@ -24,14 +25,14 @@ uint64_t sm_groups(const machine::Launch& launch) {
 }
 
 /// ptxas is not asked: this is what the PTX keeps alive at once, within the kernel's own limit.
-uint64_t registers_per_thread(const machine::Kernel& kernel) {
+uint64_t live_registers(const machine::Kernel& kernel) {
   const uint64_t live = kernel.slot_count - kernel.constants.size() - kernel.special_registers.size();
   return std::clamp<uint64_t>(live, 16, kernel.register_limit != 0 ? kernel.register_limit : 255);
 }
 
 uint32_t resident_ctas(const machine::Launch& launch, const Program& program, const Recording& recording) {
   const uint64_t lanes = launch.warps_per_cta() * machine::kWarpSize;
-  uint64_t ctas = launch.device.ctas_that_fit(lanes, registers_per_thread(*launch.kernel), launch.shared_end());
+  uint64_t ctas = launch.device.ctas_that_fit(lanes, live_registers(*launch.kernel), launch.shared_end());
   if (recording.tmem_columns > 0) {
     const bool relinquishes = std::ranges::any_of(program.blocks, &Block::relinquishes_permit);
     ctas = std::min<uint64_t>(ctas, relinquishes ? machine::kTmemColumns / recording.tmem_columns : 1);
@@ -49,7 +50,7 @@ Traffic traffic_of(const machine::Launch& launch, const std::map<uint64_t, Recor
   Traffic traffic;
   std::map<uint64_t, uint64_t> footprints;
   for (const Recording& recording : std::views::values(recordings)) {
-    traffic.l2_bytes += static_cast<double>(recording.l2_bytes) * launch.cluster_count() / recordings.size();
+    traffic.l2_bytes += static_cast<double>(recording.l2_bytes) * started_clusters(launch) / recordings.size();
     footprints.insert(recording.footprints.begin(), recording.footprints.end());
   }
   double footprint = 0;
@@ -74,7 +75,7 @@ std::vector<const Recording*> clusters_to_replay(const std::map<uint64_t, Record
 }  // namespace
 
 std::vector<uint64_t> clusters_to_record(const machine::Launch& launch) {
-  const uint64_t count = launch.cluster_count();
+  const uint64_t count = started_clusters(launch);
   // One wave may be a persistent kernel, whose clusters are long. The heaviest is the first or the last.
   std::set<uint64_t> chosen{0, count - 1};
   if (count > sm_groups(launch)) {
@@ -98,7 +99,7 @@ bool may_sample(const machine::Launch& launch) {
 Estimate estimate(const machine::Launch& launch, const Program& program, const DeviceTable& table,
                   const std::map<uint64_t, Recording>& recordings) {
   const Traffic traffic = traffic_of(launch, recordings);
-  const uint64_t per_group = round_up(launch.cluster_count(), sm_groups(launch)) / sm_groups(launch);
+  const uint64_t per_group = round_up(started_clusters(launch), sm_groups(launch)) / sm_groups(launch);
   const uint32_t resident = resident_ctas(launch, program, recordings.begin()->second);
   // CTAs that share data run in step, so they all wait when one of them misses L2.
   const ReplayPlan plan{clusters_to_replay(recordings, per_group, resident), resident,
@@ -111,7 +112,7 @@ Estimate estimate(const machine::Launch& launch, const Program& program, const D
   const double clocks = std::max(replayed.clocks * scale, l2_clocks);
   // The clock goes by the whole device's tensor work.
   const double tensor_clocks = replayed.busy[static_cast<size_t>(Unit::tensor)] / plan.clusters.size() *
-                               launch.cluster_count() / sm_groups(launch);
+                               started_clusters(launch) / sm_groups(launch);
 
   Estimate result{.clock_ghz = table.clock_ghz(tensor_clocks / clocks),
                   .resident = resident,

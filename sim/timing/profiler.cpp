@@ -1,6 +1,8 @@
+#include <numeric>
 #include <set>
 #include <tuple>
 
+#include "sim/machine/launch_rules.hpp"
 #include "sim/timing/recorder.hpp"
 #include "sim/timing/summary.hpp"
 #include "sim/timing/tools.hpp"
@@ -36,7 +38,12 @@ class Profiler final : public machine::Tool {
     program_ = compile(*launch.kernel, table_for(launch.device));
     const std::vector<uint64_t> clusters = clusters_to_record(launch);
     for (const uint64_t cluster : clusters) recordings_[cluster] = {};
-    return is_sampled_ ? std::optional(clusters) : std::nullopt;
+    if (is_sampled_) return clusters;
+    if (!launch.kernel->has(machine::OpClass::try_cancel)) return std::nullopt;
+    // The estimate is for an idle card, so the whole first wave must start and share the work, whatever the seed.
+    std::vector<uint64_t> first_wave(started_clusters(launch));
+    std::iota(first_wave.begin(), first_wave.end(), 0);
+    return first_wave;
   }
 
   std::vector<std::unique_ptr<machine::Observer>> make_observers(const machine::Launch& launch) override {
@@ -65,7 +72,8 @@ class Profiler final : public machine::Tool {
     const Estimate estimated = estimate(launch, program_, table_for(launch.device), recordings_);
     const Roles roles = find_roles(*launch.kernel, program_, *estimated.recording);
     if (options_.estimate) {
-      Summary summary = summarise(launch, estimated, roles, is_sampled_ ? recordings_.size() : launch.cluster_count());
+      Summary summary =
+          summarise(launch, estimated, roles, is_sampled_ ? recordings_.size() : started_clusters(launch));
       if (is_sampled_) known_[identity_of(launch)] = {estimated.seconds, summary.json};
       if (told_.insert(summary.text).second) result.summary = std::move(summary.text);
       result.estimated_seconds = estimated.seconds;

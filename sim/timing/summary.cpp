@@ -1,4 +1,5 @@
 #include "sim/timing/summary.hpp"
+#include "sim/machine/launch_rules.hpp"
 
 #include <fmt/core.h>
 
@@ -121,14 +122,12 @@ class Summariser {
     text += fmt::format("  launch      {} CTAs, up to {} on each of {} SMs, in {} at {:.2f} GHz\n",
                         launch_.grid.count(), estimate_.resident, launch_.device.sms,
                         layout::counted(estimate_.waves, "wave"), estimate_.clock_ghz);
-    if (clusters_run_ < launch_.cluster_count()) {
+    if (clusters_run_ < started_clusters(launch_)) {
       text += fmt::format("  sampled     only {} of the CTAs ran, so the kernel's results were NOT computed\n",
                           clusters_run_ * launch_.cluster().count());
     }
     if (launch_.kernel->has_global_atomics) {
-      text +=
-          "  caution     contention for atomics is left out, and work handed out through them is shared unevenly "
-          "here\n";
+      text += "  caution     contention for atomics is left out\n";
     }
     std::string busy;
     for (const auto& [name, share] : units_) {

@@ -24,10 +24,8 @@ struct Stall {
 
 class Explainer {
  public:
-  Explainer(const Ordering& order, const Reporter& reporter)
-      : order_(order), reporter_(reporter), waits_(reporter.view().waits()) {}
-
-  const std::vector<Wait>& waits() const { return waits_; }
+  Explainer(const Ordering& order, const Reporter& reporter, const std::vector<Wait>& waits)
+      : order_(order), reporter_(reporter), waits_(waits) {}
 
   Stall explain(const Wait& wait, const Mbarrier& barrier, const machine::MbarrierState& state) const {
     const std::string name = reporter_.barrier_name(barrier.address);
@@ -145,16 +143,16 @@ class Explainer {
 
   const Ordering& order_;
   const Reporter& reporter_;
-  std::vector<Wait> waits_;
+  const std::vector<Wait>& waits_;
 };
 
 }  // namespace
 
-void explain_deadlock(Finding& finding, const Mbarriers& mbarriers, const Ordering& order, const Reporter& reporter) {
-  if (finding.code != Code::deadlock) return;  // the machine has found the cause
-  const Explainer explainer(order, reporter);
+void explain_deadlock(machine::Deadlock& deadlock, const Mbarriers& mbarriers, const Ordering& order,
+                      const Reporter& reporter) {
+  const Explainer explainer(order, reporter, deadlock.waits);
   std::map<SharedAddress, Stall> stalls;
-  for (const Wait& wait : explainer.waits()) {
+  for (const Wait& wait : deadlock.waits) {
     if (wait.kind != Wait::Kind::mbarrier) continue;
     const Mbarrier* barrier = mbarriers.find(wait.object);
     const machine::MbarrierState* state = reporter.view().find_mbarrier(wait.object);
@@ -166,26 +164,21 @@ void explain_deadlock(Finding& finding, const Mbarriers& mbarriers, const Orderi
 
   const Stall* root = nullptr;
   for (const auto& [address, stall] : stalls) {
-    const std::string name = reporter.barrier_name(address);
-    std::erase_if(finding.notes, [&](const std::string& brief) { return brief.starts_with(name); });
-    finding.notes.push_back(stall.account);
+    deadlock.mbarrier_states[address] = stall.account;
     if (stall.cause > (root == nullptr ? Stall::Cause::none : root->cause)) root = &stall;
   }
   if (root == nullptr) {
     if (!stalls.empty()) {
-      finding.advice.emplace_back(
+      deadlock.advice.emplace_back(
           "look for a dropped arrival or commit, or a wrong first parity: a fresh barrier passes a wait for 1, not for "
           "0");
     }
     return;
   }
-  finding.message = root->headline;
-  finding.advice.insert(finding.advice.begin(), root->advice);
-  const uint32_t line = root->waiter.op->instruction->line;
-  const auto waiter = std::ranges::find(finding.locations, line, &machine::Location::ptx_line);
-  if (waiter != finding.locations.end()) std::rotate(finding.locations.begin(), waiter, waiter + 1);
-  finding.locations.insert(finding.locations.begin() + (finding.locations.empty() ? 0 : 1),
-                           reporter.view().locate(root->culprit, root->culprit_label));
+  deadlock.cause = root->headline;
+  deadlock.advice.push_back(root->advice);
+  deadlock.first_waiter = root->waiter.op;
+  deadlock.culprit = reporter.view().locate(root->culprit, root->culprit_label);
 }
 
 }  // namespace b200sim::check

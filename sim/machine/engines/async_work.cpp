@@ -74,6 +74,10 @@ void AsyncWork::issue(Commit commit) {
 void AsyncWork::perform_copy(size_t position) {
   const BulkCopy copy = copies_[position].copy;
   copies_.erase(copies_.begin() + position);
+  if (!cluster_.postpone(copy)) perform(copy);
+}
+
+void AsyncWork::perform(const BulkCopy& copy) {
   cluster_.notify(&Observer::on_copy_perform, copy);
   move_bytes(cluster_, copy);
   if (!copy.barrier) return;

@@ -24,6 +24,8 @@ class AsyncWork {
   void issue(Commit commit);
   AsyncId next_id() { return ++issued_; }
 
+  /// Only for a copy that the cluster has postponed.
+  void perform(const BulkCopy& copy);
   /// Performs what has fallen due.
   void end_round();
   /// For when no warp can run. False if there is nothing to perform.

@@ -46,7 +46,6 @@ void use_barrier(Warp& warp, const Op& op, LaneMask lanes) {
                     id, threads)};
   }
   Cluster& cluster = cluster_of(warp);
-  cluster.note_progress();
   cluster.notify(&Observer::on_barrier_arrive, BarrierUse{site, id, threads, false});
   NamedBarrier& barrier = warp.cta->barriers[id];
   ++barrier.warps;
@@ -104,7 +103,6 @@ void arrive_at_cluster(Warp& warp, const Op& op, LaneMask lanes) {
                 "a warp arrives at the cluster barrier twice without waiting in between"};
   }
   arrived |= lanes;
-  cluster.note_progress();
   cluster.notify(&Observer::on_barrier_arrive,
                  BarrierUse{warp.site(op, lanes), kClusterBarrier, 0, op.info.order == Order::relaxed});
   complete_cluster_barrier_if_full(cluster);

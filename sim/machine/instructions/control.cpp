@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "sim/machine/decode/instruction_table.hpp"
+#include "sim/machine/grid.hpp"
 #include "sim/machine/instructions/device_printf.hpp"
 #include "sim/machine/instructions/modifiers.hpp"
 
@@ -99,9 +100,26 @@ void decode_nanosleep(Decoder& decoder) {
   decoder.run(do_nothing);
 }
 
-/// A launch starts only when the one before it is over, so there is nothing to wait for or to let go.
+void launch_dependents(Warp& warp, const Op& op, LaneMask lanes) {
+  warp.cta->lets_dependents_start = true;
+  cluster_of(warp).notify(&Observer::on_launch_dependents, warp.site(op, lanes));
+}
+
+void wait_for_prerequisite(Warp& warp, const Op& op, LaneMask lanes) {
+  Cluster& cluster = cluster_of(warp);
+  if (cluster.grid().has_prerequisite()) {
+    cluster.park({warp.site(op, lanes), Wait::Kind::prerequisite});
+  } else {
+    cluster.notify(&Observer::on_dependency_wait, warp.site(op, lanes));
+  }
+}
+
 void decode_griddepcontrol(Decoder& decoder) {
-  if (decoder.take_one_of({"launch_dependents", "wait"})) decoder.run(do_nothing);
+  if (decoder.take("launch_dependents")) {
+    decoder.run(launch_dependents);
+  } else if (decoder.take("wait")) {
+    decoder.run(wait_for_prerequisite, Flow::blocking);
+  }
 }
 
 struct RegisterRequest {

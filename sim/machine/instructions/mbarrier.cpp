@@ -43,6 +43,7 @@ void initialize_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
     }
     cluster.notify(&Observer::on_mbarrier_init, site, address, count, cluster.mbarriers.contains(address));
     cluster.mbarriers[address] = {.expected = count, .pending = count};
+    cluster.note_progress();
   });
 }
 
@@ -52,6 +53,7 @@ void invalidate_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
     mbarrier_at(cluster, site, address);
     cluster.notify(&Observer::on_mbarrier_invalidate, site, address);
     cluster.mbarriers.erase(address);
+    cluster.note_progress();
   });
 }
 
@@ -101,7 +103,9 @@ void change_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
   });
 }
 
-/// A failed test parks its lanes until the phase ends. They get `false` only when nothing else can run.
+/// A `try_wait` that fails parks its lanes until the phase ends, or the cluster times them out. A `test_wait` does not
+/// block: it gives `false`, and lets the other warps run.
+template <bool blocks>
 void wait_on_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
   const AccessMode mode = op.mode<MbarrierMode>().access;
   Cluster& cluster = cluster_of(warp);
@@ -111,15 +115,20 @@ void wait_on_mbarrier(Warp& warp, const Op& op, LaneMask lanes) {
     }
     const MbarrierWait wait{site,       address,    warp[op.src[2]][lane] & 1,
                             mode.order, mode.scope, mbarrier_at(cluster, site, address).phase};
-    if (wait.completed_phases % 2 == wait.parity) {
-      cluster.notify(&Observer::on_mbarrier_wait_blocked, wait);
-      cluster.park({site, Wait::Kind::mbarrier, address, wait.parity});
-      return;
+    const bool has_ended = wait.completed_phases % 2 != wait.parity;
+    cluster.notify(has_ended ? &Observer::on_mbarrier_wait_success : &Observer::on_mbarrier_wait_blocked, wait);
+    if (!has_ended) {
+      const Wait unmet{site, Wait::Kind::mbarrier, address, wait.parity};
+      if (cluster.spin.is_recording()) cluster.spin.record(unmet);
+      if (blocks) {
+        cluster.park(unmet);
+        return;
+      }
+      warp.yields = true;
     }
-    cluster.notify(&Observer::on_mbarrier_wait_success, wait);
-    SlotValues yes;
-    yes.fill(1);
-    warp.write(op.dst[0], yes.data(), site.lanes);
+    SlotValues verdict;
+    verdict.fill(has_ended);
+    warp.write(op.dst[0], verdict.data(), site.lanes);
   });
 }
 
@@ -170,13 +179,14 @@ void decode_cp_async_arrive(Decoder& decoder) {
   decoder.run(change_mbarrier, Flow::blocking);
 }
 
+template <bool blocks>
 void decode_mbarrier_wait(Decoder& decoder) {
   const bool by_parity = decoder.take("parity");
   decoder.write(0, Type::pred);
   decode_mbarrier_address(decoder, 1, Order::acquire);
   decoder.read(2, by_parity ? Type::u32 : Type::b64);    // a token's low bit is its phase's parity
   if (decoder.operand_count() == 4) decoder.operand(3);  // a hint for how long to sleep
-  decoder.run(wait_on_mbarrier, Flow::blocking);
+  decoder.run(wait_on_mbarrier<blocks>, Flow::blocking);
 }
 
 void decode_pending_count(Decoder& decoder) {
@@ -195,7 +205,8 @@ void add_mbarrier_instructions(InstructionTable& table) {
   table["mbarrier.arrive_drop"] = {OpClass::mbarrier_arrive, decode_mbarrier_arrive<true>};
   table["mbarrier.expect_tx"] = {OpClass::mbarrier_bytes, decode_mbarrier_bytes<false>};
   table["mbarrier.complete_tx"] = {OpClass::mbarrier_bytes, decode_mbarrier_bytes<true>};
-  table["mbarrier.test_wait"] = table["mbarrier.try_wait"] = {OpClass::mbarrier_wait, decode_mbarrier_wait};
+  table["mbarrier.test_wait"] = {OpClass::mbarrier_wait, decode_mbarrier_wait<false>};
+  table["mbarrier.try_wait"] = {OpClass::mbarrier_wait, decode_mbarrier_wait<true>};
   table["mbarrier.pending_count"] = {OpClass::alu, decode_pending_count};
   table["cp.async.mbarrier.arrive"] = {OpClass::cp_async_arrive, decode_cp_async_arrive};
 }

@@ -50,7 +50,25 @@ struct AllocationMode {
   uint32_t cta_group;
 };
 
-/// The two CTAs of a pair make the same calls, so they come to the same columns without consulting.
+/// With .cta_group::2, the ISA lets a call either return at once or block until the peer has made it too. This takes
+/// the worse of each: the call has had its effect already, and the first warp to come then blocks.
+void meet_peer(Cluster& cluster, const Site& site, uint32_t columns) {
+  const auto call = static_cast<uint32_t>(site.op->info.op_class);
+  const std::vector<Wait> peers = cluster.wake(Wait::Kind::tmem_peer, site.cta ^ 1, call);
+  if (peers.empty()) {
+    cluster.park({site, Wait::Kind::tmem_peer, call, columns});
+    return;
+  }
+  for (const Wait& later : std::span(peers).subspan(1)) cluster.park(later);
+  if (peers[0].value != columns) {
+    misuse(site, Code::tmem_pair,
+           fmt::format("the CTAs of a pair {} tensor memory together, but CTA {} names {} columns and CTA {} names {}",
+                       site.op->info.is(OpClass::tmem_free) ? "free" : "allocate", site.cta, columns, site.cta ^ 1,
+                       peers[0].value));
+  }
+}
+
+/// The two CTAs of a pair make the same calls, so they come to the same columns.
 void allocate_tmem(Warp& warp, const Op& op, LaneMask lanes) {
   const auto mode = op.mode<AllocationMode>();
   const Site site = warp.site(op, lanes);
@@ -65,11 +83,13 @@ void allocate_tmem(Warp& warp, const Op& op, LaneMask lanes) {
   for (uint32_t first = 0; first < kTmemColumns; first += columns) {
     if ((cta.tmem_in_use & units_of(first, columns)) != 0) continue;
     cta.tmem_in_use |= units_of(first, columns);
+    cta.tmem_starts |= units_of(first, kAllocationUnit);
     cta.cluster->notify(&Observer::on_tmem_allocate, TmemAllocation{site, first, columns, mode.cta_group});
     // Every lane may read the address at once, as if it had stored it.
     const auto to = access_memory(warp, site, mode.result, lane_addresses(warp, op.src, mode.result.displacement), 4,
                                   MemoryAccess::Kind::write);
     std::memcpy(to[0], &first, 4);
+    if (mode.cta_group == 2) meet_peer(*cta.cluster, site, columns);
     return;
   }
   cta.cluster->park({site, Wait::Kind::tmem_columns, 0, columns});
@@ -85,8 +105,17 @@ void free_tmem(Warp& warp, const Op& op, LaneMask lanes) {
     misuse(site, Code::tmem_free,
            fmt::format("{} columns at TMEM address {:#x} are freed, but no such allocation is live", columns, first));
   }
+  if ((cta.tmem_starts & units_of(first, kAllocationUnit)) == 0) {
+    throw Fault{site,
+                Code::tmem_free,
+                fmt::format("TMEM address {:#x} is freed, but no allocation starts there", first),
+                {},
+                {"free each allocation whole, by the address that tcgen05.alloc gave"}};
+  }
   cta.cluster->notify(&Observer::on_tmem_free, TmemAllocation{site, first, columns, op.mode<uint32_t>()});
   cta.tmem_in_use &= ~units_of(first, columns);
+  cta.tmem_starts &= cta.tmem_in_use;
+  if (op.mode<uint32_t>() == 2) meet_peer(*cta.cluster, site, columns);
   cta.cluster->retry(Wait::Kind::tmem_columns, cta.rank);
 }
 

@@ -57,6 +57,7 @@ void perform(const void* function, machine::Launch launch) {
     case Outcome::finished: break;
     case Outcome::refused: throw CallError{error_for(result)};
     // On a card the launch itself succeeds, and later calls fail.
+    case Outcome::interrupted:
     case Outcome::faulted: device().sticky_error = error_for(result); break;
     case Outcome::unsupported: throw Stop{kExitUnsupported, result.refusal};
     case Outcome::malformed: throw Stop{kExitBadInput, result.refusal};

@@ -22,6 +22,8 @@ class PtxKernel {
   /// Runs, expects one finding, and returns "kind/code: message" with its labels and notes on further lines.
   std::string finding();
 
+  uint32_t* output() { return out_; }
+
   Launch launch;  ///< one CTA of 32 threads, unless changed
 
  private:
