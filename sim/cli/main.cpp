@@ -57,7 +57,8 @@ void add_idesc(CLI::App& app, IdescOptions& o, int& status) {
   CLI::App& command =
       add_command(app, "idesc", "Explain a 32-bit tcgen05.mma instruction descriptor", o, idesc_command, status);
   add_text(command, "value", "HEX", o.value, kValueHelp)->required();
-  add_text(command, "--kind", "KIND", o.kind, "f16, tf32, f8f6f4 or i8 (default: the first that the types suit)");
+  add_text(command, "--kind", "KIND", o.kind,
+           "f16, tf32, f8f6f4, i8, mxf8f6f4, mxf4 or mxf4nvf4 (default: the first that the types suit)");
   add_text(command, "--cta-group", "1|2", o.cta_group, "Default: 2 if M is 256, else 1");
   command.footer("Example: b200sim idesc 0x08210490");
 }
