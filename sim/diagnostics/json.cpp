@@ -18,9 +18,11 @@ Json location_to_json(const Location& location) {
                       {"column", frame.column},
                       {"function", frame.function}});
   }
-  const bool has_source = !location.frames.empty();
-  Json entry{{"file", has_source ? direct_path(location.frames[location.leading_frame].file) : "<ptx>"},
-             {"line", has_source ? location.frames[location.leading_frame].line : location.ptx_line},
+  const ShownFrames shown(location);
+  const SourceFrame leading =
+      shown.from_leading.empty() ? SourceFrame{"<ptx>", location.ptx_line} : shown.from_leading.front();
+  Json entry{{"file", direct_path(leading.file)},
+             {"line", leading.line},
              {"label", location.label},
              {"frames", frames},
              {"leading_frame", location.leading_frame}};

@@ -34,6 +34,7 @@ Location locate(const Op& op, std::string label) {
     location.frames.push_back({*at->file, at->line, at->column, ptx::demangle(at->function)});
   }
   std::ranges::reverse(location.frames);
+  location.leading_frame = op.instruction->leading_frame;
   return location;
 }
 

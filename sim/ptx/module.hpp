@@ -54,6 +54,7 @@ struct Instruction {
   std::string_view text;                   ///< as written
   uint32_t line = 0;                       ///< in the PTX
   const SourcePosition* source = nullptr;  ///< null without -lineinfo
+  uint32_t leading_frame = 0;              ///< how many inlined calls below the kernel's line a report about it starts
 };
 
 struct Variable {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/machine/flow_graph.hpp"
+#include "sim/machine/kernel.hpp"
 #include "sim/machine/op.hpp"
 
 namespace b200sim::machine {
@@ -39,6 +40,9 @@ void announce_use(Warp& warp, const Op& op, LaneMask lanes);
 /// before.
 std::vector<Slot> pack_slots(const std::vector<DraftOp>& ops, const std::vector<BasicBlock>& blocks,
                              const std::vector<bool>& pinned);
+
+/// Sets each instruction's `leading_frame`.
+void choose_leading_frames(Kernel& kernel);
 
 /// The handler of `mov`: each source to the destination in the same place.
 void copy_slots(Warp& warp, const Op& op, LaneMask lanes);

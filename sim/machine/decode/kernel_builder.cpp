@@ -261,6 +261,7 @@ void KernelBuilder::finish_ops() {
     if (op.guard != kNoSlot) op.guard = real[op.guard];
     if (op.run == announce_use) op.target = tmem_loads.at(op.target);
   }
+  choose_leading_frames(*kernel_);
 }
 
 }  // namespace b200sim::machine
