@@ -1,7 +1,8 @@
 # Source files that are generated from the installed CUDA Toolkit.
 
-# A weak definition of every function in the real libraries. The per-thread-stream variants jump to the plain
-# function; the others stop the run by name, unless a definition in this folder replaces them.
+# A weak definition of every function in the real libraries. The per-thread-stream variants note what stream 0
+# means, and jump to the plain function with its arguments intact; the others stop the run by name, unless a definition
+# in this folder replaces them.
 function(b200sim_write_fallbacks output)
   execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${CUDA_cudart_LIBRARY} ${CUDA_cuda_driver_LIBRARY}
                   OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
@@ -10,7 +11,9 @@ function(b200sim_write_fallbacks output)
   list(REMOVE_DUPLICATES names)
   set(text [[
 #define DEFINE(name, code) __asm__(".text\n.weak " #name "\n.type " #name ", @function\n" #name ":\n" code "\n");
-#define FORWARD(name, plain) DEFINE(name, "jmp " #plain "@PLT")
+#define SAVE "push %rdi\npush %rsi\npush %rdx\npush %rcx\npush %r8\npush %r9\npush %rax\n"
+#define RESTORE "pop %rax\npop %r9\npop %r8\npop %rcx\npop %rdx\npop %rsi\npop %rdi\n"
+#define FORWARD(name, plain) DEFINE(name, SAVE "call b200sim_use_per_thread_stream@PLT\n" RESTORE "jmp " #plain "@PLT")
 #define MISSING(name) DEFINE(name, "lea 1f(%rip), %rdi\njmp b200sim_stop_at_call@PLT\n1: .asciz \"" #name "\"")
 ]])
   foreach(name IN LISTS names)

@@ -15,7 +15,8 @@
 
 namespace b200sim::runtime {
 
-inline constexpr int kDriverVersion = 13000;
+/// The driver is as new as the toolkit that b200sim was built with.
+inline constexpr int kDriverVersion = CUDA_VERSION;
 
 /// Thrown to end a call with this error.
 struct CallError {
@@ -37,6 +38,13 @@ inline void require_device(int ordinal) { require(ordinal == 0, cudaErrorInvalid
 
 /// Ends the run with exit status 3.
 [[noreturn]] void unsupported(const std::string& what);
+
+/// Whether the call in progress came through a `_ptsz` or `_ptds` name, for which stream 0 is the thread's own.
+bool uses_per_thread_stream();
+/// How many threads have called CUDA.
+uint32_t calling_threads();
+/// Inside a call: lets other threads make theirs for a moment.
+void yield_to_other_calls();
 
 /// Runs a call's body, alone, and turns what it throws into the thread's last error or the end of the run.
 cudaError_t host_call(const std::function<void()>& body);

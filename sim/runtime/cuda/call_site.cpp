@@ -9,15 +9,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
+#include <span>
 #include <sstream>
+#include <unordered_map>
 
 #include "sim/diagnostics/frames.hpp"
 
 namespace b200sim::runtime {
 namespace {
+
+constexpr std::array kLabels{"in this call", "reached from here"};
 
 const link_map* object_holding(const void* address) {
   Dl_info info{};
@@ -66,24 +71,42 @@ std::vector<diagnostics::SourceFrame> users_lines_at(const link_map& object, uin
   return frames;
 }
 
+/// From the first frame outside this library, or from `first` if it is given.
+device::CallSite walk_stack(const void* first) {
+  static auto& is_own_address = *new std::unordered_map<const void*, bool>;
+  static const link_map* const this_library = object_holding(&kLabels);
+  std::array<void*, 40> stack{};
+  const std::span frames(stack.data(), backtrace(stack.data(), stack.size()));
+  device::CallSite site{};
+  size_t count = 0;
+  for (auto frame = first != nullptr ? std::ranges::find(frames, first) : frames.begin();
+       frame != frames.end() && count < site.size(); ++frame) {
+    const auto [entry, is_new] = is_own_address.try_emplace(*frame);
+    if (is_new) entry->second = object_holding(*frame) == this_library;
+    if (!entry->second) site[count++] = *frame;
+  }
+  return site;
+}
+
 }  // namespace
 
-std::vector<machine::Location> locate_host_call() {
-  static auto& known = *new std::map<const void*, std::vector<diagnostics::SourceFrame>>;
-  constexpr std::array kLabels{"in this call", "reached from here"};
-  constexpr int kCallersToTry = 3;
+device::CallSite current_call_site() { return walk_stack(nullptr); }
 
-  std::array<void*, 32> stack{};
-  const int depth = backtrace(stack.data(), stack.size());
-  const link_map* this_library = object_holding(reinterpret_cast<const void*>(&locate_host_call));
-  std::vector<machine::Location> locations;
-  for (int index = 0, tried = 0; index < depth && tried < kCallersToTry && locations.size() < kLabels.size(); ++index) {
-    const link_map* object = object_holding(stack[index]);
-    if (object == nullptr || object == this_library) continue;
-    ++tried;
-    const auto [entry, is_new] = known.try_emplace(stack[index]);
+device::CallSite interrupted_site(const void* instruction) {
+  device::CallSite site = walk_stack(instruction);
+  if (site[0] == instruction) site[0] = static_cast<const char*>(instruction) + 1;  // as if it were a return address
+  return site;
+}
+
+std::vector<diagnostics::Location> locate(const device::CallSite& site) {
+  static auto& known = *new std::map<const void*, std::vector<diagnostics::SourceFrame>>;
+  std::vector<diagnostics::Location> locations;
+  for (const void* address : site) {
+    if (address == nullptr || locations.size() == kLabels.size()) break;
+    const auto [entry, is_new] = known.try_emplace(address);
+    const link_map* object = is_new ? object_holding(address) : nullptr;
     // A return address lies just past its call.
-    if (is_new) entry->second = users_lines_at(*object, reinterpret_cast<uintptr_t>(stack[index]) - 1);
+    if (object != nullptr) entry->second = users_lines_at(*object, reinterpret_cast<uintptr_t>(address) - 1);
     for (const diagnostics::SourceFrame& frame : entry->second) {
       if (locations.size() < kLabels.size()) locations.push_back({kLabels[locations.size()], {frame}});
     }

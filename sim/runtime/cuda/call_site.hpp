@@ -2,12 +2,18 @@
 
 #include <vector>
 
-#include "sim/machine/finding.hpp"
+#include "sim/device/listener.hpp"
 
 namespace b200sim::runtime {
 
-/// The host program's line that made the current CUDA call, then the line that called that function.
-/// Empty unless the program has debug information and binutils' addr2line is installed.
-std::vector<machine::Location> locate_host_call();
+/// Where the host program made the CUDA call in progress.
+device::CallSite current_call_site();
+/// In a signal handler: where the program was.
+device::CallSite interrupted_site(const void* instruction);
+
+/// The site's line, then the line that called that function. Empty unless the program has debug information and
+/// binutils' addr2line is installed.
+std::vector<diagnostics::Location> locate(const device::CallSite& site);
+inline std::vector<diagnostics::Location> locate_host_call() { return locate(current_call_site()); }
 
 }  // namespace b200sim::runtime

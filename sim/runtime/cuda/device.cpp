@@ -1,19 +1,96 @@
 // The device, and the calls that select and configure it.
 #include "sim/runtime/cuda/device.hpp"
 
+#include <cstdlib>
+#include <map>
+#include <optional>
+
+#include "sim/runtime/cuda/call_site.hpp"
 #include "sim/runtime/cuda/context.hpp"
+#include "sim/runtime/cuda/host_faults.hpp"
 #include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/tools.hpp"
+#include "sim/runtime/report/terminal.hpp"
 
 namespace b200sim::runtime {
+namespace {
 
-Device::Device()
-    : limits{{cudaLimitStackSize, 1024}, {cudaLimitPrintfFifoSize, 8650752}, {cudaLimitMallocHeapSize, 8 << 20}} {
-  reporter();  // so that a run without launches still writes its report
+/// How long a wait gives the program's other threads to release a kernel, before it calls it a deadlock.
+constexpr std::chrono::seconds kPatience{5};
+
+thread_local const void* launch_site = nullptr;
+
+/// Connects the simulator to this process: its reports, its terminal, its stack and its threads.
+class ProcessListener : public device::Listener {
+ public:
+  void on_finding(const diagnostics::Finding& finding) override { reporter().add(finding); }
+  void on_launch_begin(machine::Launch& launch) override {
+    bar_.emplace(launch.kernel->display_name);
+    launch.options.progress = [this](double share) {
+      if (bar_) bar_->update(share);
+    };
+  }
+  void on_launch_end(const machine::Launch& launch, const machine::LaunchResult& result) override {
+    bar_.reset();
+    reporter().add(launch, result);
+  }
+
+  device::CallSite current_call() override {
+    return launch_site != nullptr ? device::CallSite{launch_site} : current_call_site();
+  }
+  std::vector<diagnostics::Location> locate(const device::CallSite& site) override { return runtime::locate(site); }
+
+  bool may_be_released(bool polls_host_memory, std::chrono::steady_clock::duration waited) override {
+    return (polls_host_memory || calling_threads() > 1) && waited < kPatience;
+  }
+  void let_other_threads_run() override { yield_to_other_calls(); }
+
+ private:
+  std::optional<ProgressBar> bar_;
+};
+
+device::Simulator* make_simulator() {
+  const Settings& chosen = settings();
+  device::Options options{.spec = chosen.device_spec(),
+                          .make_tools = [] { return make_tools(settings()); },
+                          .check_races = !chosen.no_check,
+                          .protect_pages = !chosen.no_check,
+                          .estimated_time = chosen.timing};
+  options.run.seed = chosen.seed;
+  options.run.jobs = chosen.jobs;
+  options.run.instruction_limit = chosen.max_instructions;
+  options.run.exact_mma = chosen.exact_mma;
+  reporter();  // so that a run without launches still writes its report, and does so after the handler below
+  std::atexit([] { host_call([] { simulator().executor.drain(); }); });
+  if (options.protect_pages) catch_host_faults();
+  return new device::Simulator(std::move(options), *new ProcessListener);
 }
 
-Device& device() {
-  static auto& instance = *new Device;
+size_t& limit_of(cudaLimit limit) {
+  static auto& limits = *new std::map<int, size_t>{
+      {cudaLimitStackSize, 1024}, {cudaLimitPrintfFifoSize, 8650752}, {cudaLimitMallocHeapSize, 8 << 20}};
+  return limits[limit];
+}
+
+unsigned device_flags = 0;
+
+}  // namespace
+
+const Settings& settings() {
+  static const auto& instance = *new Settings(Settings::from_environment());
   return instance;
+}
+
+device::Simulator& simulator() {
+  static auto& instance = *make_simulator();
+  return instance;
+}
+
+void set_launch_site(const void* return_address) { launch_site = return_address; }
+
+device::Handle stream_of(cudaStream_t stream) {
+  if (stream != nullptr) return handle_of(stream);
+  return uses_per_thread_stream() ? device::kPerThreadStream : device::kLegacyStream;
 }
 
 }  // namespace b200sim::runtime
@@ -40,30 +117,23 @@ cudaError_t cudaDriverGetVersion(int* version) {
 cudaError_t cudaRuntimeGetVersion(int* version) { return cudaDriverGetVersion(version); }
 
 cudaError_t cudaDeviceSynchronize() {
-  return device_call([] {});
+  return device_call([] { simulator().streams.synchronize_device(); });
 }
-
 cudaError_t cudaDeviceReset() {
-  return host_call([] {
-    for (void* start : device().allocations) device().memory.release(start);
-    device().allocations.clear();
-    for (const auto& [key, function] : device().functions) function->reset();
-    for (const auto& [key, symbol] : device().symbols) symbol.image->unload();
-    device().sticky_error = cudaSuccess;
-  });
+  return host_call([] { simulator().reset(); });
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  return host_call([&] { device().flags = flags; });
+  return host_call([&] { device_flags = flags; });
 }
 cudaError_t cudaGetDeviceFlags(unsigned* flags) {
-  return host_call([&] { give(flags, device().flags); });
+  return host_call([&] { give(flags, device_flags); });
 }
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return device_call([&] { device().limits[limit] = value; });
+  return device_call([&] { limit_of(limit) = value; });
 }
 cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
-  return device_call([&] { give(value, device().limits[limit]); });
+  return device_call([&] { give(value, limit_of(limit)); });
 }
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   if (least != nullptr) *least = 0;
@@ -78,7 +148,7 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
 }
 
 // Hints to caches and profilers, which change no result.
-cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaDeviceSynchronize(); }
-cudaError_t cudaCtxResetPersistingL2Cache() { return cudaDeviceSynchronize(); }
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return accept_hint(); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return accept_hint(); }
 B200SIM_EXPORT cudaError_t cudaProfilerStart() { return cudaSuccess; }
 B200SIM_EXPORT cudaError_t cudaProfilerStop() { return cudaSuccess; }

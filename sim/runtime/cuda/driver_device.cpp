@@ -1,4 +1,4 @@
-// The driver API's device, context, stream and event calls. Every context is the runtime's one context.
+// The driver API's device and context calls. Every context is the runtime's one context.
 #include <algorithm>
 #include <cstdio>
 
@@ -83,7 +83,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice) { return as_driver(cudaDeviceReset); 
 CUresult cuDevicePrimaryCtxSetFlags(CUdevice, unsigned flags) { return as_driver(cudaSetDeviceFlags, flags); }
 CUresult cuDevicePrimaryCtxGetState(CUdevice ordinal, unsigned* flags, int* active) {
   return query_device(ordinal, [&](const cudaDeviceProp&) {
-    give(flags, device().flags);
+    require(cudaGetDeviceFlags(flags) == cudaSuccess);
     give(active, 1);
   });
 }
@@ -125,29 +125,4 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
 }
 CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
   return as_driver(cudaDeviceGetLimit, value, static_cast<cudaLimit>(limit));
-}
-
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return as_driver(cudaStreamCreateWithFlags, stream, flags);
-}
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
-  return as_driver(cudaStreamCreateWithPriority, stream, flags, priority);
-}
-CUresult cuStreamDestroy(CUstream stream) { return as_driver(cudaStreamDestroy, stream); }
-CUresult cuStreamSynchronize(CUstream stream) { return as_driver(cudaStreamSynchronize, stream); }
-CUresult cuStreamQuery(CUstream stream) { return as_driver(cudaStreamQuery, stream); }
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-  return as_driver(cudaStreamWaitEvent, stream, event, flags);
-}
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
-  return as_driver(cudaLaunchHostFunc, stream, function, data);
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned flags) { return as_driver(cudaEventCreateWithFlags, event, flags); }
-CUresult cuEventDestroy(CUevent event) { return as_driver(cudaEventDestroy, event); }
-CUresult cuEventRecord(CUevent event, CUstream stream) { return as_driver(cudaEventRecord, event, stream); }
-CUresult cuEventSynchronize(CUevent event) { return as_driver(cudaEventSynchronize, event); }
-CUresult cuEventQuery(CUevent event) { return as_driver(cudaEventQuery, event); }
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return as_driver(cudaEventElapsedTime, milliseconds, start, end);
 }

@@ -10,11 +10,12 @@ void* to_pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address);
 void** to_pointer(CUdeviceptr* address) { return reinterpret_cast<void**>(address); }
 
 CUresult copy_bytes(const char* call, const void* target, const void* source, size_t bytes, cudaMemcpyKind kind,
-                    CUstream stream) {
+                    std::optional<CUstream> stream) {
   return as_driver(copy, call, Rows{target, bytes}, Rows{source, bytes}, kind, stream);
 }
 
-CUresult fill_elements(CUdeviceptr target, uint32_t value, size_t element_bytes, size_t count, CUstream stream) {
+CUresult fill_elements(CUdeviceptr target, uint32_t value, size_t element_bytes, size_t count,
+                       std::optional<CUstream> stream) {
   if (count > SIZE_MAX / element_bytes) return CUDA_ERROR_INVALID_VALUE;
   return as_driver(fill, "cuMemset", Rows{to_pointer(target), count * element_bytes}, value, element_bytes, stream);
 }
@@ -58,7 +59,7 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) { return as_driver(cudaMemGet
 
 CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr address) {
   return driver_device_call([&] {
-    const auto* allocation = device().memory.find(address);
+    const auto* allocation = simulator().memory.global.find(address);
     require(allocation != nullptr, cudaErrorSymbolNotFound);
     if (start != nullptr) *start = allocation->address;
     if (bytes != nullptr) *bytes = allocation->bytes;
@@ -67,7 +68,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr add
 
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   return driver_device_call([&] {
-    const auto* allocation = device().memory.find(address);
+    const auto* allocation = simulator().memory.global.find(address);
     require(allocation != nullptr);
     cudaPointerAttributes known{};
     cudaPointerGetAttributes(&known, to_pointer(address));
@@ -91,28 +92,30 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
-  return copy_bytes("cuMemcpy", to_pointer(target), to_pointer(source), bytes, cudaMemcpyDefault, stream);
+  return copy_bytes("cuMemcpyAsync", to_pointer(target), to_pointer(source), bytes, cudaMemcpyDefault, stream);
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, size_t bytes, CUstream stream) {
-  return copy_bytes("cuMemcpyHtoD", to_pointer(target), source, bytes, cudaMemcpyHostToDevice, stream);
+  return copy_bytes("cuMemcpyHtoDAsync", to_pointer(target), source, bytes, cudaMemcpyHostToDevice, stream);
 }
 CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, size_t bytes, CUstream stream) {
-  return copy_bytes("cuMemcpyDtoH", target, to_pointer(source), bytes, cudaMemcpyDeviceToHost, stream);
+  return copy_bytes("cuMemcpyDtoHAsync", target, to_pointer(source), bytes, cudaMemcpyDeviceToHost, stream);
 }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
-  return copy_bytes("cuMemcpyDtoD", to_pointer(target), to_pointer(source), bytes, cudaMemcpyDeviceToDevice, stream);
+  return copy_bytes("cuMemcpyDtoDAsync", to_pointer(target), to_pointer(source), bytes, cudaMemcpyDeviceToDevice,
+                    stream);
 }
 CUresult cuMemcpy(CUdeviceptr target, CUdeviceptr source, size_t bytes) {
-  return cuMemcpyAsync(target, source, bytes, nullptr);
+  return copy_bytes("cuMemcpy", to_pointer(target), to_pointer(source), bytes, cudaMemcpyDefault, kSynchronous);
 }
 CUresult cuMemcpyHtoD(CUdeviceptr target, const void* source, size_t bytes) {
-  return cuMemcpyHtoDAsync(target, source, bytes, nullptr);
+  return copy_bytes("cuMemcpyHtoD", to_pointer(target), source, bytes, cudaMemcpyHostToDevice, kSynchronous);
 }
 CUresult cuMemcpyDtoH(void* target, CUdeviceptr source, size_t bytes) {
-  return cuMemcpyDtoHAsync(target, source, bytes, nullptr);
+  return copy_bytes("cuMemcpyDtoH", target, to_pointer(source), bytes, cudaMemcpyDeviceToHost, kSynchronous);
 }
 CUresult cuMemcpyDtoD(CUdeviceptr target, CUdeviceptr source, size_t bytes) {
-  return cuMemcpyDtoDAsync(target, source, bytes, nullptr);
+  return copy_bytes("cuMemcpyDtoD", to_pointer(target), to_pointer(source), bytes, cudaMemcpyDeviceToDevice,
+                    kSynchronous);
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t count, CUstream stream) {
@@ -125,11 +128,11 @@ CUresult cuMemsetD32Async(CUdeviceptr target, unsigned value, size_t count, CUst
   return fill_elements(target, value, sizeof value, count, stream);
 }
 CUresult cuMemsetD8(CUdeviceptr target, unsigned char value, size_t count) {
-  return cuMemsetD8Async(target, value, count, nullptr);
+  return fill_elements(target, value, sizeof value, count, kSynchronous);
 }
 CUresult cuMemsetD16(CUdeviceptr target, unsigned short value, size_t count) {
-  return cuMemsetD16Async(target, value, count, nullptr);
+  return fill_elements(target, value, sizeof value, count, kSynchronous);
 }
 CUresult cuMemsetD32(CUdeviceptr target, unsigned value, size_t count) {
-  return cuMemsetD32Async(target, value, count, nullptr);
+  return fill_elements(target, value, sizeof value, count, kSynchronous);
 }

@@ -4,7 +4,9 @@
 
 #include "sim/host/read_file.hpp"
 #include "sim/runtime/cuda/device.hpp"
+#include "sim/runtime/cuda/images.hpp"
 #include "sim/runtime/cuda/launches.hpp"
+#include "sim/runtime/fatbin.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -13,7 +15,7 @@ namespace {
 /// `bytes` bounds the image if its size is known.
 void load_module(CUmodule* module, const void* image, size_t bytes, const std::string& owner) {
   require(module != nullptr && image != nullptr);
-  const machine::DeviceSpec& spec = device().spec;
+  const machine::DeviceSpec& spec = simulator().options.spec;
   const auto* text = static_cast<const char*>(image);
   if (std::strncmp(text, "\177ELF", 4) == 0) refuse_targets({}, spec, owner);
   std::vector<Bytes> containers;
@@ -27,21 +29,9 @@ void load_module(CUmodule* module, const void* image, size_t bytes, const std::s
   texts.reserve(containers.size());
   for (const Bytes container : containers) texts.push_back(decompress(choose_ptx(read_fatbin(container), spec, owner)));
   if (containers.empty()) texts.emplace_back(text, strnlen(text, bytes));
-  device().images.create(module, Image::from_ptx(std::move(texts), owner)).modules();
-}
-
-/// The `extra` argument of a launch.
-Arguments unpack_arguments(void** pointers, void** extra) {
-  if (extra == nullptr) return {pointers};
-  require(pointers == nullptr);
-  const std::byte* buffer = nullptr;
-  const size_t* bytes = nullptr;
-  for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<const std::byte*>(extra[1]);
-    if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) bytes = static_cast<const size_t*>(extra[1]);
-  }
-  require(buffer != nullptr && bytes != nullptr);
-  return {nullptr, {buffer, *bytes}};
+  const device::Handle handle = add_image(owner, [texts = std::move(texts)] { return texts; });
+  simulator().modules[handle].modules();
+  give_handle(module, handle);
 }
 
 cudaLaunchConfig_t to_runtime_config(const CUlaunchConfig& config) {
@@ -97,7 +87,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned, CUjit
 }
 CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) { return cuModuleLoadData(module, image); }
 CUresult cuModuleUnload(CUmodule module) {
-  return driver_device_call([&] { remove_image(module); });
+  return driver_device_call([&] { simulator().modules.remove(handle_of(module)); });
 }
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
   return driver_device_call([&] { give(mode, CU_MODULE_LAZY_LOADING); });
@@ -106,7 +96,7 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return driver_device_call([&] {
     require(name != nullptr);
-    Image& image = device().images[module];
+    b200sim::device::Image& image = simulator().modules[handle_of(module)];
     require(image.find_kernel(name) != nullptr, cudaErrorSymbolNotFound);
     give(function, reinterpret_cast<CUfunction>(&image.function(name)));
   });
@@ -115,7 +105,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
   return driver_device_call([&] {
     require(name != nullptr);
-    const auto* variable = device().images[module].find_variable(name);
+    const auto* variable = simulator().modules[handle_of(module)].find_variable(name);
     require(variable != nullptr, cudaErrorSymbolNotFound);
     if (address != nullptr) *address = variable->address;
     if (bytes != nullptr) *bytes = variable->bytes;
@@ -132,7 +122,10 @@ CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_optio
 }
 CUresult cuLibraryUnload(CUlibrary library) { return cuModuleUnload(reinterpret_cast<CUmodule>(library)); }
 CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
-  return driver_device_call([&] { give(module, reinterpret_cast<CUmodule>(&device().images[library])); });
+  return driver_device_call([&] {
+    simulator().modules[handle_of(library)];
+    give_handle(module, handle_of(library));
+  });
 }
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
   return cuModuleGetFunction(reinterpret_cast<CUfunction*>(kernel), reinterpret_cast<CUmodule>(library), name);
@@ -191,4 +184,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         void** extra) {
   const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream};
   return cuLaunchKernelEx(&config, function, arguments, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream stream, void** arguments) {
+  return driver_call([&] {
+    return cudaLaunchCooperativeKernel(static_cast<const void*>(function), {grid_x, grid_y, grid_z},
+                                       {block_x, block_y, block_z}, arguments, shared_bytes, stream);
+  });
 }

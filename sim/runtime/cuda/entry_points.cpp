@@ -10,24 +10,37 @@
 namespace b200sim::runtime {
 namespace {
 
-/// Whether a caller written for this CUDA version expects that revision of a function. Only recent changes of
-/// signature are listed; for the rest, every toolkit that knows these cards expects the newest.
-bool is_expected(std::string_view name, int version) {
-  if (name == "cuCtxGetDevice_v2" || name == "cuCtxSynchronize_v2") return version >= 13000;
-  if (name == "cuCtxCreate_v4") return version >= 12050;
-  if (name == "cuCtxCreate_v3") return version >= 11040;
-  return name != "cuGetProcAddress_v2" || version >= 12000;
+/// The CUDA version from which callers expect this revision of a function. Only recent changes are listed; for the
+/// rest, every toolkit that knows these cards expects the newest.
+int first_version_of(std::string_view name) {
+  if (name == "cuCtxGetDevice_v2" || name == "cuCtxSynchronize_v2") return 13000;
+  if (name == "cuCtxCreate_v4") return 12050;
+  if (name == "cuStreamGetCaptureInfo_v3" || name == "cuGraphAddDependencies_v2") return 12030;
+  if (name == "cuGetProcAddress_v2" || name.starts_with("cuTensorMap")) return 12000;
+  return name == "cuCtxCreate_v3" ? 11040 : 0;
 }
 
-void* find_entry_point(const char* name, int version) {
+struct EntryPoint {
+  void* function = nullptr;
+  CUdriverProcAddressQueryResult status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+};
+
+EntryPoint find_entry_point(const char* name, int version, bool per_thread_stream) {
   static void* const library = dlopen(file_holding(&kDriverVersion).c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (!std::string_view(name).starts_with("cu") || std::string_view(name).starts_with("cuda")) return nullptr;
+  EntryPoint found;
+  if (!std::string_view(name).starts_with("cu") || std::string_view(name).starts_with("cuda")) return found;
   for (const char* suffix : {"_v4", "_v3", "_v2", ""}) {
     const std::string revision = std::string(name) + suffix;
-    void* function = is_expected(revision, version) ? dlsym(library, revision.c_str()) : nullptr;
-    if (function != nullptr) return function;
+    void* function = dlsym(library, revision.c_str());
+    if (function == nullptr) continue;
+    found.status = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+    if (version < first_version_of(revision)) continue;
+    for (const char* variant : {"_ptsz", "_ptds"}) {
+      if (void* own = per_thread_stream ? dlsym(library, (revision + variant).c_str()) : nullptr) function = own;
+    }
+    return {function, CU_GET_PROC_ADDRESS_SUCCESS};
   }
-  return nullptr;
+  return found;
 }
 
 /// Only NVIDIA's own runtime asks for the driver's private tables.
@@ -45,20 +58,24 @@ void refuse_static_runtime(const void* caller) {
 
 using namespace b200sim::runtime;
 
-CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t,
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
-  if (name == nullptr || function == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  *function = find_entry_point(name, version);
-  if (status != nullptr) *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  if (name == nullptr || function == nullptr || version > kDriverVersion) return CUDA_ERROR_INVALID_VALUE;
+  const EntryPoint found = find_entry_point(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+  *function = found.function;
+  if (status != nullptr) *status = found.status;
   return CUDA_SUCCESS;
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version, unsigned long long,
-                                             cudaDriverEntryPointQueryResult* status) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                             unsigned long long flags, cudaDriverEntryPointQueryResult* status) {
   return device_call([&] {
-    require(name != nullptr);
-    give(function, find_entry_point(name, version));
-    if (status != nullptr) *status = *function ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
+    require(name != nullptr && version <= kDriverVersion);
+    const bool per_thread =
+        flags == cudaEnableDefault ? uses_per_thread_stream() : flags == cudaEnablePerThreadDefaultStream;
+    const EntryPoint found = find_entry_point(name, version, per_thread);
+    give(function, found.function);
+    if (status != nullptr) give(status, found.status);  // the two APIs number these alike
   });
 }
 

@@ -4,29 +4,24 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/machine/launch_rules.hpp"
 #include "sim/runtime/cuda/device.hpp"
 #include "sim/runtime/cuda/launches.hpp"
 #include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/fatbin.hpp"
 
 namespace b200sim::runtime {
 namespace {
 
-/// Only ptxas knows how many registers a kernel takes. This many never limit occupancy.
-constexpr uint32_t kAssumedRegisters = 32;
-
-uint32_t registers_per_thread(const machine::Kernel& kernel) {
-  return kernel.register_limit != 0 && (kernel.bounds.min_ctas_per_sm != 0 || kernel.bounds.max_registers != 0)
-             ? kernel.register_limit
-             : kAssumedRegisters;
-}
+using device::Function;
 
 uint32_t most_threads(const machine::Kernel& kernel) {
   const auto& extent = kernel.bounds.required_threads ? kernel.bounds.required_threads : kernel.bounds.max_threads;
-  return extent ? (*extent)[0] * (*extent)[1] * (*extent)[2] : device().spec.threads_per_cta;
+  return extent ? (*extent)[0] * (*extent)[1] * (*extent)[2] : simulator().options.spec.threads_per_cta;
 }
 
 uint32_t dynamic_shared_limit(const Function& function) {
-  const uint32_t without_opt_in = device().spec.shared_without_opt_in;
+  const uint32_t without_opt_in = simulator().options.spec.shared_without_opt_in;
   return function.attributes.dynamic_shared_limit.value_or(
       without_opt_in - std::min(without_opt_in, function.kernel().static_shared_bytes));
 }
@@ -44,8 +39,8 @@ cudaFuncAttributes function_attributes(const Function& function) {
   attributes.localSizeBytes = kernel.local_bytes;
   attributes.maxThreadsPerBlock = most_threads(kernel);
   attributes.numRegs = registers_per_thread(kernel);
-  attributes.ptxVersion = function.image->target().architecture;
-  attributes.binaryVersion = device().spec.major * 10 + device().spec.minor;
+  attributes.ptxVersion = Target::parse(function.image->modules().front()->syntax().target).architecture;
+  attributes.binaryVersion = simulator().options.spec.major * 10 + simulator().options.spec.minor;
   attributes.maxDynamicSharedSizeBytes = dynamic_shared_limit(function);
   attributes.preferredShmemCarveout = function.attributes.shared_carveout;
   attributes.clusterDimMustBeSet = kernel.bounds.explicit_cluster;
@@ -58,7 +53,7 @@ cudaFuncAttributes function_attributes(const Function& function) {
 
 void set_dynamic_shared_limit(Function& function, int bytes) {
   const machine::Kernel& kernel = function.kernel();
-  const int64_t available = int64_t{device().spec.shared_per_cta} - kernel.static_shared_bytes;
+  const int64_t available = int64_t{simulator().options.spec.shared_per_cta} - kernel.static_shared_bytes;
   if (bytes < 0 || bytes > available) {
     reporter().refuse_call(
         {.code = Code::shared_memory_attribute,
@@ -66,7 +61,7 @@ void set_dynamic_shared_limit(Function& function, int bytes) {
                                 "most {} are available",
                                 bytes, available),
          .notes = {fmt::format("a CTA may have {} bytes, and the kernel's static variables take {}",
-                               device().spec.shared_per_cta, kernel.static_shared_bytes)},
+                               simulator().options.spec.shared_per_cta, kernel.static_shared_bytes)},
          .advice = {"use smaller tiles or fewer stages"},
          .facts = {{"requested", static_cast<uint64_t>(bytes)}, {"available", static_cast<uint64_t>(available)}},
          .kernel = kernel.display_name});
@@ -75,7 +70,7 @@ void set_dynamic_shared_limit(Function& function, int bytes) {
 }
 
 uint64_t shared_overhead(const machine::Kernel& kernel) {
-  return kernel.static_shared_bytes + device().spec.shared_per_sm - device().spec.shared_per_cta;
+  return kernel.static_shared_bytes + simulator().options.spec.shared_per_sm - simulator().options.spec.shared_per_cta;
 }
 
 uint64_t ctas_per_sm(const Function& function, int64_t threads, uint64_t dynamic_shared_bytes) {
@@ -83,15 +78,17 @@ uint64_t ctas_per_sm(const Function& function, int64_t threads, uint64_t dynamic
   require(threads > 0);
   if (std::cmp_greater(threads, most_threads(kernel)) || dynamic_shared_bytes > dynamic_shared_limit(function))
     return 0;
-  return device().spec.ctas_that_fit(machine::round_up(threads, machine::kWarpSize), registers_per_thread(kernel),
-                                     shared_overhead(kernel) + dynamic_shared_bytes);
+  return simulator().options.spec.ctas_that_fit(machine::round_up(threads, machine::kWarpSize),
+                                                registers_per_thread(kernel),
+                                                shared_overhead(kernel) + dynamic_shared_bytes);
 }
 
 /// As if any SMs could form a cluster. On a card they must share a GPC, so fewer may fit.
 uint64_t resident_ctas(const Function& function, const cudaLaunchConfig_t* config) {
   require(config != nullptr);
   const dim3 block = config->blockDim;
-  return device().spec.sms * ctas_per_sm(function, int64_t{block.x} * block.y * block.z, config->dynamicSmemBytes);
+  return simulator().options.spec.sms *
+         ctas_per_sm(function, int64_t{block.x} * block.y * block.z, config->dynamicSmemBytes);
 }
 
 }  // namespace
@@ -101,12 +98,12 @@ using namespace b200sim;
 using namespace b200sim::runtime;
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
-  return device_call([&] { give(attributes, function_attributes(find_function(function))); });
+  return device_call([&] { give(attributes, function_attributes(simulator().modules.function(function))); });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* key, cudaFuncAttribute attribute, int value) {
   return device_call([&] {
-    Function& function = find_function(key);
+    Function& function = simulator().modules.function(key);
     switch (attribute) {
       case cudaFuncAttributeMaxDynamicSharedMemorySize: set_dynamic_shared_limit(function, value); break;
       case cudaFuncAttributePreferredSharedMemoryCarveout:
@@ -126,18 +123,18 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribu
   return cudaFuncSetAttribute(kernel, attribute, value);
 }
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache) {
-  return device_call([&] { find_function(function); });
+  return device_call([&] { simulator().modules.function(function); });
 }
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* stub) {
   return cudaGetKernel(reinterpret_cast<cudaKernel_t*>(function), stub);
 }
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
-  return device_call([&] { give(name, find_function(function).name.c_str()); });
+  return device_call([&] { give(name, simulator().modules.function(function).name.c_str()); });
 }
 
 cudaError_t cudaFuncGetParamInfo(const void* function, size_t index, size_t* offset, size_t* bytes) {
   return device_call([&] {
-    const auto& parameters = find_function(function).kernel().parameters;
+    const auto& parameters = simulator().modules.function(function).kernel().parameters;
     require(index < parameters.size());
     give(offset, parameters[index].offset);
     if (bytes != nullptr) *bytes = parameters[index].bytes;
@@ -146,7 +143,7 @@ cudaError_t cudaFuncGetParamInfo(const void* function, size_t index, size_t* off
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* count, const void* function, int threads,
                                                           size_t shared_bytes) {
-  return device_call([&] { give(count, ctas_per_sm(find_function(function), threads, shared_bytes)); });
+  return device_call([&] { give(count, ctas_per_sm(simulator().modules.function(function), threads, shared_bytes)); });
 }
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* count, const void* function, int threads,
                                                                    size_t shared_bytes, unsigned) {
@@ -155,18 +152,18 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* count, c
 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* key, int ctas, int threads) {
   return device_call([&] {
-    const Function& function = find_function(key);
+    const Function& function = simulator().modules.function(key);
     require(ctas > 0 && std::cmp_less_equal(ctas, ctas_per_sm(function, threads, 0)));
-    const uint64_t share = device().spec.shared_per_sm / ctas / 128 * 128;
+    const uint64_t share = simulator().options.spec.shared_per_sm / ctas / 128 * 128;
     give(bytes, std::min<uint64_t>(share - shared_overhead(function.kernel()), dynamic_shared_limit(function)));
   });
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int* count, const void* key, const cudaLaunchConfig_t* config) {
   return device_call([&] {
-    const Function& function = find_function(key);
+    const Function& function = simulator().modules.function(key);
     const uint64_t ctas = resident_ctas(function, config);
-    const uint64_t cluster = requested_cluster(*config).value_or(required_cluster(function)).count();
+    const uint64_t cluster = read_config(*config).cluster.value_or(required_cluster(function)).count();
     require(cluster != 0, cudaErrorInvalidClusterSize);
     give(count, ctas / cluster);
   });
@@ -174,8 +171,8 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* count, const void* key, const cu
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* key, const cudaLaunchConfig_t* config) {
   return device_call([&] {
-    const Function& function = find_function(key);
-    const machine::DeviceSpec& spec = device().spec;
+    const Function& function = simulator().modules.function(key);
+    const machine::DeviceSpec& spec = simulator().options.spec;
     const uint64_t largest = function.attributes.allow_large_cluster ? spec.cluster_ctas : spec.portable_cluster_ctas;
     const uint64_t required = required_cluster(function).count();
     give(size, required != 0 ? required : std::min(largest, resident_ctas(function, config)));

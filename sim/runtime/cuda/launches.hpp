@@ -1,23 +1,16 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
-#include <span>
-
-#include "sim/machine/finding.hpp"
+#include "sim/device/simulator.hpp"
 #include "sim/runtime/cuda/api.hpp"
 
 namespace b200sim::runtime {
 
-/// A pointer to each argument, or all of them in one buffer, as the driver API allows.
-struct Arguments {
-  void** pointers = nullptr;
-  std::span<const std::byte> buffer = {};
-};
+machine::Dim3 to_dim3(const auto& value) { return {value.x, value.y, value.z}; }
 
-void launch_kernel(const void* function, const cudaLaunchConfig_t& config, Arguments arguments);
+device::LaunchConfig read_config(const cudaLaunchConfig_t& config);
+/// From the two ways in which the driver API takes them.
+device::Arguments unpack_arguments(void** pointers, void** extra);
 
-/// The configuration's cluster attribute, if it has one.
-std::optional<machine::Dim3> requested_cluster(const cudaLaunchConfig_t& config);
+void launch_kernel(const void* function, const cudaLaunchConfig_t& config, const device::Arguments& arguments);
 
 }  // namespace b200sim::runtime

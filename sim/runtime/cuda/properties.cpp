@@ -13,10 +13,10 @@ constexpr int kMostBlockDepth = 64;
 constexpr int kMostGridHeight = 65535;
 
 cudaDeviceProp device_properties() {
-  const machine::DeviceSpec& spec = device().spec;
+  const machine::DeviceSpec& spec = simulator().options.spec;
   cudaDeviceProp p{};
   std::string name(spec.name);
-  if (device().settings.timing) name += timing::kEstimatedTimesMark;
+  if (settings().timing) name += timing::kEstimatedTimesMark;
   name.copy(p.name, sizeof p.name - 1);
   spec.id.copy(p.uuid.bytes, sizeof p.uuid.bytes);
   p.major = spec.major;
@@ -44,7 +44,7 @@ cudaDeviceProp device_properties() {
   p.asyncEngineCount = p.concurrentKernels = p.streamPrioritiesSupported = p.computePreemptionSupported = 1;
   p.unifiedAddressing = p.managedMemory = p.concurrentManagedAccess = p.memoryPoolsSupported = 1;
   p.canMapHostMemory = p.hostRegisterSupported = p.canUseHostPointerForRegisteredMem = 1;
-  p.globalL1CacheSupported = p.localL1CacheSupported = p.ECCEnabled = p.clusterLaunch = 1;
+  p.globalL1CacheSupported = p.localL1CacheSupported = p.ECCEnabled = p.clusterLaunch = p.cooperativeLaunch = 1;
   return p;
 }
 
@@ -78,8 +78,8 @@ int64_t device_attribute(int attribute) {
     case cudaDevAttrTextureAlignment: return p.textureAlignment;
     case cudaDevAttrSurfaceAlignment: return p.surfaceAlignment;
     case cudaDevAttrTexturePitchAlignment: return p.texturePitchAlignment;
-    case cudaDevAttrClockRate: return device().spec.clock_khz;
-    case cudaDevAttrMemoryClockRate: return device().spec.has_tcgen05() ? 3996000 : 2619000;
+    case cudaDevAttrClockRate: return simulator().options.spec.clock_khz;
+    case cudaDevAttrMemoryClockRate: return simulator().options.spec.has_tcgen05() ? 3996000 : 2619000;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
     case cudaDevAttrAsyncEngineCount:
     case cudaDevAttrGpuOverlap:
@@ -97,9 +97,10 @@ int64_t device_attribute(int attribute) {
     case cudaDevAttrLocalL1CacheSupported:
     case cudaDevAttrEccEnabled:
     case cudaDevAttrClusterLaunch:
+    case cudaDevAttrCooperativeLaunch:
     case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: return 1;
     default:
-      // The rest describe features that this device lacks, such as textures and cooperative launches.
+      // The rest describe features that this device lacks, such as textures.
       require(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
       return 0;
   }

@@ -1,218 +1,171 @@
-// Streams, events, stream capture and graph replay.
-#include "sim/runtime/cuda/streams.hpp"
-
-#include <chrono>
-#include <utility>
-
+// Streams, events and stream capture.
 #include "sim/runtime/cuda/device.hpp"
 
 namespace b200sim::runtime {
 namespace {
 
-Stream& find_stream(cudaStream_t handle) {
-  const bool is_default = handle == nullptr || handle == cudaStreamLegacy || handle == cudaStreamPerThread;
-  return is_default ? device().default_stream : device().streams[handle];
+device::Streams& streams() { return simulator().streams; }
+
+device::CaptureMode to_capture_mode(cudaStreamCaptureMode mode) {
+  require(mode >= cudaStreamCaptureModeGlobal && mode <= cudaStreamCaptureModeRelaxed);
+  return static_cast<device::CaptureMode>(mode);
 }
 
-/// Waiting for captured work, which has not run, is an error that also spoils the capture.
-void forbid_capture(const std::weak_ptr<Capture>& member, cudaError_t error) {
-  if (const auto capture = member.lock()) {
-    capture->invalidated = true;
-    throw CallError{error};
+std::vector<device::Handle> plain_dependencies(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* edges,
+                                               size_t count) {
+  require(nodes != nullptr || count == 0);
+  std::vector<device::Handle> handles;
+  for (size_t index = 0; index < count; ++index) {
+    if (edges != nullptr && edges[index].type != 0) unsupported("programmatic edges as the dependencies of a capture");
+    handles.push_back(handle_of(nodes[index]));
   }
-}
-
-/// What an event records: the model's time under --timing, and otherwise the host's.
-double event_clock() {
-  if (device().settings.timing) return device().estimated_seconds;
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  return handles;
 }
 
 }  // namespace
-
-void submit(cudaStream_t stream, Work work) {
-  const auto capture = find_stream(stream).capture.lock();
-  if (!capture) {
-    work();
-    return;
-  }
-  require(!capture->invalidated, cudaErrorStreamCaptureInvalidated);
-  capture->graph.nodes.push_back(std::move(work));
-}
-
-bool is_capturing(cudaStream_t stream) { return !find_stream(stream).capture.expired(); }
-
 }  // namespace b200sim::runtime
 
+using namespace b200sim;
 using namespace b200sim::runtime;
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority) {
-  return device_call([&] { device().streams.create(stream, {flags, priority}); });
+  return device_call([&] {
+    require(stream != nullptr && flags <= cudaStreamNonBlocking);
+    give_handle(stream, streams().create(flags == cudaStreamDefault, priority));
+  });
 }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   return cudaStreamCreateWithPriority(stream, flags, 0);
 }
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  return device_call([&] { device().streams.destroy(stream); });
+  return device_call([&] { streams().destroy(handle_of(stream)); });
 }
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
-  return device_call([&] { give(flags, find_stream(stream).flags); });
+  return device_call([&] { give(flags, streams()[stream_of(stream)].is_blocking ? 0 : cudaStreamNonBlocking); });
 }
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
-  return device_call([&] { give(priority, find_stream(stream).priority); });
+  return device_call([&] { give(priority, streams()[stream_of(stream)].priority); });
 }
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
-  return device_call([&] { give(id, reinterpret_cast<uintptr_t>(&find_stream(stream))); });
+  return device_call([&] { give(id, streams()[stream_of(stream)].handle); });
 }
 cudaError_t cudaStreamGetDevice(cudaStream_t, int* ordinal) { return cudaGetDevice(ordinal); }
 
 /// Every stream attribute is a hint.
 cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID, const cudaStreamAttrValue*) {
-  return device_call([&] { find_stream(stream); });
+  return device_call([&] { streams()[stream_of(stream)]; });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return device_call([&] { forbid_capture(find_stream(stream).capture, cudaErrorStreamCaptureUnsupported); });
+  return device_call([&] { streams().synchronize(stream_of(stream)); });
 }
-cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
-
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return device_call([&] { streams().synchronize(stream_of(stream), true); });
+}
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   return device_call([&] {
-    Stream& waiter = find_stream(stream);
-    if (const auto capture = device().events[event].capture.lock()) {
-      require(waiter.capture.expired() || waiter.capture.lock() == capture, cudaErrorStreamCaptureMerge);
-      waiter.capture = capture;
-    }
+    require(flags <= cudaEventWaitExternal);
+    streams().wait(stream_of(stream), handle_of(event), flags == cudaEventWaitExternal);
   });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
   return device_call([&] {
     require(function != nullptr);
-    submit(stream, [=] { function(data); });
+    streams().submit(stream_of(stream), device::HostFunction{[=] { function(data); }});
   });
 }
-
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned) {
   return device_call([&] {
     require(callback != nullptr);
-    forbid_capture(find_stream(stream).capture, cudaErrorStreamCaptureUnsupported);
-    callback(stream, cudaSuccess, data);
+    streams().forbid_capture_of(stream_of(stream), "adds a callback, which a graph cannot hold");
+    streams().submit(stream_of(stream), device::HostFunction{[=] { callback(stream, cudaSuccess, data); }});
   });
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-  return device_call([&] { device().events.create(event, {flags}); });
+  return device_call([&] {
+    const bool has_timing = (flags & cudaEventDisableTiming) == 0;
+    require(event != nullptr && flags < 2 * cudaEventInterprocess && !(has_timing && (flags & cudaEventInterprocess)));
+    give_handle(event, streams().create_event(has_timing));
+  });
 }
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return cudaEventCreateWithFlags(event, 0); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  return device_call([&] { device().events.destroy(event); });
+  return device_call([&] { streams().events.destroy(handle_of(event)); });
 }
-
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
   return device_call([&] {
-    // In a capture, an ordinary record only marks a dependency.
-    const bool marks_dependency = is_capturing(stream) && flags != cudaEventRecordExternal;
-    device().events[event].capture = marks_dependency ? find_stream(stream).capture : std::weak_ptr<Capture>{};
-    if (!marks_dependency) submit(stream, [event] { device().events[event].seconds = event_clock(); });
+    require(flags <= cudaEventRecordExternal);
+    streams().record(handle_of(event), stream_of(stream), flags == cudaEventRecordExternal);
   });
 }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return cudaEventRecordWithFlags(event, stream, 0);
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return device_call([&] { forbid_capture(device().events[event].capture, cudaErrorCapturedEvent); });
+  return device_call([&] { streams().synchronize_event(handle_of(event)); });
 }
-cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
-
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return device_call([&] { streams().synchronize_event(handle_of(event), true); });
+}
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return device_call([&] { give(milliseconds, 1000 * streams().seconds_between(handle_of(start), handle_of(end))); });
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  return device_call([&] { streams().begin_capture(stream_of(stream), to_capture_mode(mode)); });
+}
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t* dependencies,
+                                          const cudaGraphEdgeData* edges, size_t count, cudaStreamCaptureMode mode) {
   return device_call([&] {
-    const auto seconds = [](cudaEvent_t handle) {
-      const Event& event = device().events[handle];
-      require(event.seconds && !(event.flags & cudaEventDisableTiming), cudaErrorInvalidResourceHandle);
-      return *event.seconds;
-    };
-    give(milliseconds, 1000 * (seconds(end) - seconds(start)));
+    require(graph != nullptr);
+    streams().begin_capture(stream_of(stream), to_capture_mode(mode), handle_of(graph),
+                            plain_dependencies(dependencies, edges, count));
   });
 }
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
-  return device_call([&] {
-    static uint64_t captures = 0;
-    require(stream != nullptr && stream != cudaStreamLegacy, cudaErrorStreamCaptureUnsupported);
-    require(!is_capturing(stream), cudaErrorIllegalState);
-    Stream& origin = find_stream(stream);
-    origin.capture = origin.begun = std::make_shared<Capture>(Capture{.id = ++captures});
-  });
-}
-
-B200SIM_EXPORT cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream, cudaStreamCaptureMode mode) {
-  return cudaStreamBeginCapture(stream == nullptr ? cudaStreamPerThread : stream, mode);
-}
-
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return device_call([&] {
-    require(is_capturing(stream), cudaErrorIllegalState);
-    const auto capture = std::exchange(find_stream(stream).begun, nullptr);
-    require(capture != nullptr, cudaErrorStreamCaptureUnmatched);
-    give(graph, nullptr);
-    require(!capture->invalidated, cudaErrorStreamCaptureInvalidated);
-    device().graphs.create(graph, std::move(capture->graph));
+    if (graph != nullptr) *graph = nullptr;
+    const device::Handle made = streams().end_capture(stream_of(stream));
+    if (graph != nullptr) give_handle(graph, made);
   });
 }
 
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id,
                                      cudaGraph_t* graph, const cudaGraphNode_t** dependencies,
-                                     const cudaGraphEdgeData**, size_t*) {
+                                     const cudaGraphEdgeData** edges, size_t* count) {
   return device_call([&] {
-    const auto capture = find_stream(stream).capture.lock();
     give(status, cudaStreamCaptureStatusNone);
-    if (!capture) return;
-    if (graph != nullptr || dependencies != nullptr) unsupported("access to a graph while it is being captured");
-    *status = capture->invalidated ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
+    const device::Capture* capture = streams().capture_of(stream_of(stream));
+    if (capture == nullptr) return;
+    *status = capture->is_invalidated ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
+    const std::vector<device::Handle>& nodes = streams()[stream_of(stream)].last_nodes;
+    thread_local std::vector<cudaGraphEdgeData> plain_edges;
+    plain_edges.resize(nodes.size());
     if (id != nullptr) *id = capture->id;
+    if (graph != nullptr) give_handle(graph, capture->graph);
+    if (dependencies != nullptr) *dependencies = reinterpret_cast<const cudaGraphNode_t*>(nodes.data());
+    if (edges != nullptr) *edges = plain_edges.data();
+    if (count != nullptr) *count = nodes.size();
   });
 }
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
   return cudaStreamGetCaptureInfo(stream, status);
 }
 
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* dependencies,
+                                                const cudaGraphEdgeData* edges, size_t count, unsigned flags) {
+  return device_call([&] {
+    streams().depend_on(stream_of(stream), plain_dependencies(dependencies, edges, count),
+                        flags == cudaStreamSetCaptureDependencies);
+  });
+}
+
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
   return host_call([&] {
     require(mode != nullptr);
-    std::swap(*mode, current);
+    give(mode, streams().exchange_capture_mode(to_capture_mode(*mode)));
   });
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* instance, cudaGraph_t graph, unsigned long long) {
-  return device_call([&] { device().graphs.create(instance, device().graphs[graph]); });
-}
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* instance, cudaGraph_t graph, unsigned long long flags) {
-  return cudaGraphInstantiate(instance, graph, flags);
-}
-cudaError_t cudaGraphUpload(cudaGraphExec_t instance, cudaStream_t) {
-  return device_call([&] { device().graphs[instance]; });
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream) {
-  return device_call([&] {
-    for (const Work& node : device().graphs[instance].nodes) {
-      if (device().sticky_error == cudaSuccess) submit(stream, node);
-    }
-  });
-}
-
-cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
-  return device_call([&] {
-    if (nodes != nullptr) unsupported("handles to the nodes of a graph");
-    give(count, device().graphs[graph].nodes.size());
-  });
-}
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-  return device_call([&] { device().graphs.destroy(graph); });
-}
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t instance) {
-  return device_call([&] { device().graphs.destroy(instance); });
 }

@@ -6,7 +6,13 @@ b200sim_test_program(runtime_scenarios 100a programs/scenarios.cu programs/drive
 target_link_libraries(runtime_scenarios PRIVATE CUDA::cuda_driver)
 target_compile_options(runtime_scenarios PRIVATE $<IF:$<COMPILE_LANGUAGE:CXX>,-O0,-Xcompiler=-g1>)
 
+foreach(program stream_errors host_scenarios)
+  b200sim_test_program(${program} 90 programs/${program}.cu)
+  target_link_libraries(${program} PRIVATE CUDA::cuda_driver)
+  target_compile_options(${program} PRIVATE -Xcompiler=-O0,-g1)
+endforeach()
+
 b200sim_tests(runtime b200sim_runtime nlohmann_json::nlohmann_json PkgConfig::Compression)
 set_target_properties(runtime_tests PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(runtime_tests PRIVATE B200SIM_NVCC="${CMAKE_CUDA_COMPILER}")
-add_dependencies(runtime_tests b200sim runtime_scenarios)
+add_dependencies(runtime_tests b200sim runtime_scenarios stream_errors host_scenarios)

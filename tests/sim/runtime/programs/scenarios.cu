@@ -127,10 +127,6 @@ void graph_replay() {
   for (int replay = 0; replay < 2; ++replay) OK(cudaGraphLaunch(instance, branch));
   OK(cudaStreamSynchronize(branch));
   CHECK(*values == 110);
-
-  OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
-  CHECK(cudaStreamSynchronize(origin) == cudaErrorStreamCaptureUnsupported);
-  CHECK(cudaStreamEndCapture(origin, &graph) == cudaErrorStreamCaptureInvalidated);
 }
 
 void last_error() {

@@ -1,0 +1,3 @@
+b200sim_library(device b200sim_machine)
+target_compile_options(b200sim_device PRIVATE -O1)
+set_target_properties(b200sim_device PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

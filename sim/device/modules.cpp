@@ -1,0 +1,96 @@
+#include "sim/device/modules.hpp"
+
+#include "sim/device/simulator.hpp"
+#include "sim/ptx/errors.hpp"
+
+namespace b200sim::device {
+
+const machine::Kernel& Function::kernel() const {
+  const machine::Kernel* found = image->find_kernel(name);
+  if (found == nullptr) {
+    throw ptx::Malformed("the PTX in " + image->owner() + " has no kernel " + ptx::demangle(name) +
+                         ": was its file compiled to PTX for this card?");
+  }
+  return *found;
+}
+
+const machine::GlobalMemory::Allocation& Symbol::allocation() const {
+  const auto* found = image->find_variable(name);
+  require(found != nullptr, Error::invalid_symbol);
+  return *found;
+}
+
+const std::vector<std::unique_ptr<machine::Module>>& Image::modules() {
+  if (!modules_.empty()) return modules_;
+  std::vector<std::unique_ptr<machine::Module>> loaded;
+  for (std::string& text : source_.texts()) {
+    try {
+      loaded.push_back(
+          std::make_unique<machine::Module>(std::move(text), simulator_.options.spec, simulator_.memory.global));
+    } catch (const ptx::Malformed& error) {
+      throw ptx::Malformed("in " + owner() + ": " + error.what());
+    }
+    if (source_.check_target) source_.check_target(loaded.back()->syntax().target);
+  }
+  return modules_ = std::move(loaded);
+}
+
+const machine::Kernel* Image::find_kernel(const std::string& name) {
+  for (const auto& module : modules()) {
+    if (const machine::Kernel* kernel = module->find_kernel(name)) return kernel;
+  }
+  return nullptr;
+}
+
+const machine::GlobalMemory::Allocation* Image::find_variable(const std::string& name) {
+  for (const auto& module : modules()) {
+    if (const auto* variable = module->find_variable(name)) return variable;
+  }
+  return nullptr;
+}
+
+Function& Image::function(const std::string& name) {
+  Function& function = functions_.try_emplace(name, Function{this, name}).first->second;
+  simulator_.modules.register_function(&function, function);
+  return function;
+}
+
+void Image::reset() {
+  modules_.clear();
+  for (auto& [name, function] : functions_) function.attributes = {};
+}
+
+void Modules::remove(Handle handle) {
+  const Image* image = &images_[handle];
+  simulator_.executor.drain();
+  std::erase_if(functions_, [image](const auto& entry) { return entry.second->image == image; });
+  std::erase_if(symbols_, [image](const auto& entry) { return entry.second.image == image; });
+  images_.destroy(handle);
+}
+
+void Modules::reset() {
+  for (auto& [handle, image] : images_) image.reset();
+}
+
+void Modules::share_managed_variables(Handle image) {
+  for (const auto& [key, symbol] : symbols_) {
+    if (symbol.managed_pointer == nullptr || symbol.image != &images_[image]) continue;
+    *symbol.managed_pointer = reinterpret_cast<void*>(symbol.allocation().address);
+    simulator_.memory.share_with_host(symbol.allocation());
+  }
+}
+
+Function& Modules::function(const void* key) const {
+  const auto found = functions_.find(key);
+  require(found != functions_.end(), Error::invalid_function);
+  return *found->second;
+}
+
+const machine::GlobalMemory::Allocation& Modules::variable(const void* key) const {
+  if (const auto found = symbols_.find(key); found != symbols_.end()) return found->second.allocation();
+  const Allocation* managed = simulator_.memory.find(key);
+  require(managed != nullptr && managed->origin == MemoryKind::module_variable, Error::invalid_symbol);
+  return *managed;
+}
+
+}  // namespace b200sim::device
