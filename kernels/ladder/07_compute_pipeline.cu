@@ -1,5 +1,5 @@
 // Stage 7, compute pipeline. A Q tile's next QK follows its PV at once, without waiting for the other Q tile's softmax.
-// The two tiles now take turns: one is in softmax while the tensor core works on the other.
+// The two tiles fall out of step, so the tensor core can work for one while the other is in softmax.
 #include "kernels/parts/accumulator.cuh"
 #include "kernels/parts/ladder_arguments.cuh"
 #include "kernels/parts/swizzled_tiles.cuh"
