@@ -19,6 +19,7 @@ endfunction()
 
 outside_program(sm100_one_cta compute_100a compute_100a)
 outside_program(sm100_pair compute_100a compute_100a)
+outside_program(sm100_mxfp8_mxfp4 compute_100a compute_100a)
 outside_program(sm100_stock compute_100a [sm_100a,compute_100a])
 outside_program(sm100_stream_k compute_100a compute_100a)
 outside_program(sm90_pingpong compute_90a compute_90a)
