@@ -88,8 +88,8 @@ Ending run_and_wait(const std::vector<std::string>& command, Output output) {
   const HeldSignals signals;
   const pid_t child = start(command, output, signals);
 
-  // A program that handles Ctrl-C, as Python does, would not act on it before its launch ended.
-  constexpr timespec kGrace{0, 500'000'000};
+  // Long enough for a launch to say where its warps are. A program that ignores the signal is then killed.
+  constexpr timespec kGrace{3, 0};
   int interruption = 0;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {

@@ -25,6 +25,7 @@ class ProcessListener : public device::Listener {
  public:
   void on_finding(const diagnostics::Finding& finding) override { reporter().add(finding); }
   void on_launch_begin(machine::Launch& launch) override {
+    reporter().watch(launch.options);
     bar_.emplace(launch.kernel->display_name);
     launch.options.progress = [this](double share) {
       if (bar_) bar_->update(share);

@@ -36,9 +36,34 @@ const diagnostics::Policy& Reporter::policy() {
 }
 
 void Reporter::show(const diagnostics::Finding& finding, Fate fate) {
+  const std::scoped_lock lock(mutex_);
+  const bool is_new = findings_.add(finding);
+  if (!is_new && fate == Fate::provisional) return;
   // The record comes first, since printing to a closed pipe can end the process.
   record(journal_record(finding, fate, user_sees_stderr()));
-  if (findings_.add(finding)) print_to_stderr(render(finding, stderr_palette()));
+  if (is_new) print_to_stderr(render(finding, stderr_palette()));
+}
+
+void Reporter::show_early(const diagnostics::FindingList& findings) try {
+  for (const diagnostics::Finding& finding : triage(findings, *policy_).shown) show(finding, Fate::provisional);
+} catch (const Stop& failure) {
+  print_to_stderr(failure);  // the launch's own record will fail too, and stop the run
+}
+
+void Reporter::show_positions(const machine::Launch& launch, const machine::LaunchResult& result) {
+  const std::string text = render_message("interrupted", "where the warps of `" + launch.kernel->display_name + "` are",
+                                          result.positions, "", stderr_palette());
+  if (!user_sees_stderr()) record(unseen_text_record(text));
+  print_to_stderr(text);
+}
+
+void Reporter::watch(machine::RunOptions& options) {
+  policy();
+  options.on_finding = [this](const diagnostics::Finding& finding) { early_.add(finding); };
+  // Without `b200sim run`, Ctrl-C is the program's own business.
+  if (journal_path_.empty()) return;
+  if (running_launches_++ == 0) interrupts_.emplace();
+  options.interrupt = &CaughtInterrupts::flag();
 }
 
 void Reporter::add(const diagnostics::FindingList& findings) {
@@ -64,6 +89,7 @@ void Reporter::refuse_call(machine::Finding finding) {
 }
 
 void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& result) {
+  early_.clear();
   std::fwrite(result.output.data(), 1, result.output.size(), stdout);
   if (!result.output.empty()) std::fflush(stdout);
   record(journal_record(launch, result));
@@ -72,6 +98,11 @@ void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& r
   if (!result.summary.empty() && summaries_.insert(result.summary).second) {
     print_to_stderr(result.summary + (result.summary.ends_with('\n') ? "" : "\n"));
   }
+  if (result.outcome == machine::LaunchResult::Outcome::interrupted) show_positions(launch, result);
+  if (result.outcome != machine::LaunchResult::Outcome::refused && running_launches_ > 0 && --running_launches_ == 0) {
+    interrupts_.reset();
+  }
+  CaughtInterrupts::die_if_caught();
 }
 
 void Reporter::stop(const Stop& stop) {
@@ -87,6 +118,7 @@ void Reporter::stop(const Stop& stop) {
 }
 
 void Reporter::record(const std::string& line) {
+  const std::scoped_lock lock(mutex_);
   if (journal_path_.empty()) {
     own_journal_ += line;
   } else {

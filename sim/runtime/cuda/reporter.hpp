@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +11,7 @@
 #include "sim/machine/launch.hpp"
 #include "sim/runtime/cuda/api.hpp"
 #include "sim/runtime/report/journal.hpp"
+#include "sim/runtime/report/launch_watch.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -25,6 +27,8 @@ class Reporter {
   void add(const machine::Finding& finding);
   /// For a finding about the CUDA call in progress, which the program then sees fail with its code's error.
   [[noreturn]] void refuse_call(machine::Finding finding);
+  /// Before a launch begins, so that a long one reports as it goes and can be interrupted.
+  void watch(machine::RunOptions& options);
   void add(const machine::Launch& launch, const machine::LaunchResult& result);
   [[noreturn]] void stop(const Stop& stop);
 
@@ -34,6 +38,8 @@ class Reporter {
   void add(const diagnostics::FindingList& findings);
   /// Prints the finding, unless it repeats one that this process has printed.
   void show(const diagnostics::Finding& finding, Fate fate);
+  void show_early(const diagnostics::FindingList& findings);
+  void show_positions(const machine::Launch& launch, const machine::LaunchResult& result);
   const diagnostics::Policy& policy();
   void record(const std::string& line);
   /// Does what `b200sim run` would do at the end, for a process that runs without it.
@@ -46,6 +52,11 @@ class Reporter {
   diagnostics::FindingList findings_;
   std::set<std::string> summaries_;
   uint64_t error_count_ = 0;
+
+  std::recursive_mutex mutex_;  ///< early findings are shown by another thread
+  EarlyFindings early_{[this](const diagnostics::FindingList& findings) { show_early(findings); }};
+  std::optional<CaughtInterrupts> interrupts_;
+  uint32_t running_launches_ = 0;
 };
 
 /// Never destroyed: programs call CUDA from their static destructors.
