@@ -23,8 +23,11 @@ foreach(tool IN ITEMS b200sim b200viz)
 endforeach()
 if(TARGET b200sim_cudart)
   set_target_properties(b200sim_cudart PROPERTIES INSTALL_RPATH $ORIGIN/bundled)
-  install(TARGETS b200sim_cudart b200sim_cuda RUNTIME_DEPENDENCY_SET bundled
+  install(TARGETS b200sim_cudart b200sim_cuda b200sim_cudart12 RUNTIME_DEPENDENCY_SET bundled
           LIBRARY DESTINATION ${private_dir} NAMELINK_SKIP)
+endif()
+if(TARGET b200sim_cublas)
+  install(TARGETS b200sim_cublas b200sim_cublasLt LIBRARY DESTINATION ${private_dir} NAMELINK_SKIP)
 endif()
 
 # Libraries that another machine may lack, or have in another version, with their licences where Debian keeps them.

@@ -50,7 +50,11 @@ void preload_stand_ins() {
        {std::string(B200SIM_SANITIZER_LIBRARY), runtime::environment_variable("LD_PRELOAD")}) {
     if (!earlier.empty()) list += earlier + ':';
   }
-  list += fmt::format("{0}/libcudart.so.13:{0}/libcuda.so.1", stand_in_folder());
+  const std::string folder = stand_in_folder();
+  list += fmt::format("{0}/libcudart.so.13:{0}/libcuda.so.1:{0}/libcudart.so.12", folder);
+  // These are built only with a toolkit that has cuBLAS.
+  if (fs::exists(folder + "/libcublas.so.13"))
+    list += fmt::format(":{0}/libcublas.so.13:{0}/libcublasLt.so.13", folder);
   setenv("LD_PRELOAD", list.c_str(), 1);
 }
 

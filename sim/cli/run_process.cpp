@@ -47,7 +47,7 @@ class HeldSignals {
   const char* advice =
       program.ends_with(".ptx")
           ? "PTX needs a host program to give it arguments: load it with cuModuleLoad, and run that program"
-          : "give a CUDA program built with `-cudart shared`, or a .cu file";
+          : "give a CUDA program, or a .cu file";
   throw runtime::Stop{runtime::kExitBadInput, "cannot run " + program + ": " + reason, advice};
 }
 

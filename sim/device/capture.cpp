@@ -166,7 +166,7 @@ void Streams::add_node(Stream& stream, Work work) {
 
 void Streams::wait_in_capture(Stream& stream, const Event& event) {
   if (!event.is_captured) {
-    if (!event.seconds) return;  // it was never recorded
+    if (!event.time) return;  // it was never recorded
     invalidate(*stream.capture, "makes it wait for an event that was recorded outside it",
                "wait before the capture begins, or pass cudaEventWaitExternal");
     throw Failure{Error::capture_isolation};

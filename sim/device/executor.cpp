@@ -107,6 +107,11 @@ void Executor::perform(const Operation& operation) {
   } else if (const auto* fill = std::get_if<Fill>(&operation.work)) {
     simulator_.memory.perform(*fill);
     simulator_.races.add(operation);
+  } else if (const auto* call = std::get_if<LibraryCall>(&operation.work)) {
+    simulator_.memory.check(*call);
+    call->compute();
+    ++estimated_time_.unestimated_calls;
+    simulator_.races.add(operation);
   } else if (const auto* freeing = std::get_if<Free>(&operation.work)) {
     simulator_.races.add(operation);
     simulator_.memory.release(freeing->start);
@@ -117,9 +122,8 @@ void Executor::perform(const Operation& operation) {
     function->call();
     is_in_host_function_ = false;
   } else if (const auto* timestamp = std::get_if<Timestamp>(&operation.work)) {
-    *timestamp->seconds = simulator_.options.estimated_time
-                              ? estimated_seconds_
-                              : std::chrono::duration<double>(SteadyClock::now().time_since_epoch()).count();
+    const std::chrono::duration<double> now = SteadyClock::now().time_since_epoch();
+    *timestamp->time = simulator_.options.estimated_time ? estimated_time_ : Time{now.count()};
   }
 }
 
@@ -154,7 +158,7 @@ void Executor::finish_kernel(const Timeline& timeline) {
   idle_tools_.push_back(std::move(running->tools));
   const machine::Launch& launch = running->grid->launch();
   simulator_.listener.on_launch_end(launch, result);
-  estimated_seconds_ += result.estimated_seconds.value_or(0);
+  estimated_time_.seconds += result.estimated_seconds.value_or(0);
   has_uncomputed_results_ |= result.sampled;
   if (result.outcome == Outcome::unsupported) throw ptx::Unsupported(result.refusal);
   if (result.outcome == Outcome::malformed) throw ptx::Malformed(result.refusal);

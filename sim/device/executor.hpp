@@ -65,7 +65,7 @@ class Executor {
   std::map<Timeline, Queue> queues_;
   std::vector<Tools> idle_tools_;
   Error fault_ = Error::none;
-  double estimated_seconds_ = 0;  ///< of all launches so far
+  Time estimated_time_;  ///< of all launches so far
   bool has_uncomputed_results_ = false;
   bool is_in_host_function_ = false;
 };

@@ -209,6 +209,12 @@ void Memory::check(const Copy& copy) {
   check_range(copy.call, "source", copy.source, copy.from_device);
 }
 
+void Memory::check(const LibraryCall& call) {
+  for (const Operand& operand : call.operands) {
+    if (!operand.rows.is_empty()) check_range(call.call, operand.name, operand.rows, true);
+  }
+}
+
 void Memory::copy(Copy copy, Handle stream, bool is_async) {
   if (copy.target.is_empty()) return;
   check(copy);

@@ -37,6 +37,7 @@ class Memory {
   void fill(const Fill& fill, Handle stream, bool is_async);
   /// Fails, with a finding, if a side is not inside its allocation.
   void check(const Copy& copy);
+  void check(const LibraryCall& call);
 
   const Allocation* find(const void* pointer) const { return global.find(reinterpret_cast<uint64_t>(pointer)); }
   /// Whether both the host and kernels may touch this byte.

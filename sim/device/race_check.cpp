@@ -151,6 +151,9 @@ void RaceCheck::add(const Operation& operation) {
   } else if (const auto* fill = std::get_if<Fill>(&operation.work)) {
     record.name = fill->call;
     add_rows(record, fill->target, true, memory);
+  } else if (const auto* call = std::get_if<LibraryCall>(&operation.work)) {
+    record.name = call->call;
+    for (const Operand& operand : call->operands) add_rows(record, operand.rows, operand.is_written, memory);
   } else if (const Free& freeing = std::get<Free>(operation.work); memory.find(freeing.start) != nullptr) {
     record.name = freeing.call;
     record.kind = AccessRecord::Kind::free;

@@ -17,7 +17,7 @@ class Simulator;
 using Range = machine::GlobalRange;
 
 struct AccessRecord {
-  enum class Kind : uint8_t { kernel, copy, early_copy, free };  ///< a fill counts as a copy
+  enum class Kind : uint8_t { kernel, copy, early_copy, free };  ///< fills and library calls count as copies
 
   Kind kind = Kind::copy;
   std::string name;  ///< of the kernel or the call
@@ -47,7 +47,7 @@ class RaceCheck {
  public:
   explicit RaceCheck(Simulator& simulator) : simulator_(simulator) {}
 
-  /// A copy, a fill or a free that has run.
+  /// A copy, a fill, a library call or a free that has run.
   void add(const Operation& operation);
   void add(const Operation& operation, const machine::Launch& launch, const machine::LaunchResult& result);
   /// The host knows that this work has completed.

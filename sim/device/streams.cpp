@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/device/simulator.hpp"
 
@@ -164,11 +165,11 @@ Streams::Position Streams::enqueue(GraphLaunch& launch, const Node& node, Depend
     branch = launch.branches.insert(branch, Stamp{{launch.stream.handle, launch.branches.size()}});
   }
   const auto* record = std::get_if<EventRecord>(&node.work);
-  const auto seconds = record != nullptr ? std::make_shared<std::optional<double>>() : nullptr;
-  Position position = enqueue(record != nullptr ? Timestamp{seconds} : node.work,
+  const auto time = record != nullptr ? std::make_shared<Time>() : nullptr;
+  Position position = enqueue(record != nullptr ? Timestamp{time} : node.work,
                               {launch.stream.name, node.site, launch.number}, branch->timeline, std::move(after));
   branch->number = simulator_.host_clock.last_number();
-  if (record != nullptr) *record->event = {record->event->has_timing, position.clock, seconds};
+  if (record != nullptr) *record->event = {record->event->has_timing, position.clock, time};
   return position;
 }
 
@@ -182,9 +183,9 @@ void Streams::record(Handle event_handle, Handle handle, bool is_external) {
     *event = {
         .has_timing = event->has_timing, .is_captured = true, .capture = stream.capture, .nodes = stream.last_nodes};
   } else {
-    const auto seconds = std::make_shared<std::optional<double>>();
-    submit(handle, Timestamp{seconds});
-    *event = {event->has_timing, stream.last_work, seconds};
+    const auto time = std::make_shared<Time>();
+    submit(handle, Timestamp{time});
+    *event = {event->has_timing, stream.last_work, time};
   }
 }
 
@@ -221,14 +222,15 @@ void Streams::synchronize_event(Handle handle, bool only_query) {
 }
 
 double Streams::seconds_between(Handle start_event, Handle end_event) {
-  const auto seconds = [this](Handle handle) {
-    const Event& event = uncaptured_event(handle);
-    require(event.seconds && event.has_timing, Error::invalid_handle);
+  const auto time_of = [this](Handle handle) {
+    const Event event = uncaptured_event(handle);
+    require(event.time && event.has_timing, Error::invalid_handle);
     simulator_.executor.wait(event.clock, true);
-    return event.seconds->value_or(0);
+    return *event.time;
   };
-  const double start = seconds(start_event);
-  return seconds(end_event) - start;
+  const Time start = time_of(start_event);
+  const Time end = time_of(end_event);
+  return start.unestimated_calls == end.unestimated_calls ? end.seconds - start.seconds : std::nan("");
 }
 
 }  // namespace b200sim::device

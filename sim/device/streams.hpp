@@ -53,7 +53,7 @@ struct Stream {
 struct Event {
   bool has_timing = true;
   Clock clock;
-  std::shared_ptr<std::optional<double>> seconds;  ///< null until it is recorded
+  std::shared_ptr<Time> time;  ///< null until it is recorded
 
   bool is_captured = false;  ///< it was last recorded in a capture, where it only stands for `nodes`
   std::weak_ptr<Capture> capture;
@@ -81,6 +81,7 @@ class Streams {
   void synchronize_device();
   void synchronize(Handle stream, bool only_query = false);
   void synchronize_event(Handle event, bool only_query = false);
+  /// NaN if times are estimates, and a library call lies between the two.
   double seconds_between(Handle start_event, Handle end_event);
   /// All that the stream's next work would come after.
   Clock position(Handle stream);

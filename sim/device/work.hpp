@@ -65,13 +65,31 @@ struct Free {
   void* start;
 };
 
+struct Operand {
+  const char* name;  ///< for reports
+  Rows rows;
+  bool is_written = false;
+};
+
+/// What a prebuilt library would do with its own kernels, which have no PTX, done on the host instead.
+struct LibraryCall {
+  const char* call;
+  std::vector<Operand> operands;
+  std::function<void()> compute;
+};
+
 struct HostFunction {
   std::function<void()> call;
 };
 
+struct Time {
+  double seconds = 0;
+  uint64_t unestimated_calls = 0;  ///< library calls so far, for which the timing model has no figure
+};
+
 /// Notes the time at which the stream gets here.
 struct Timestamp {
-  std::shared_ptr<std::optional<double>> seconds;
+  std::shared_ptr<Time> time;
 };
 
 // These are only in graphs.
@@ -86,8 +104,8 @@ struct ChildGraph {
   std::shared_ptr<const Graph> graph;
 };
 
-using Work =
-    std::variant<Empty, KernelLaunch, Copy, Fill, Free, HostFunction, Timestamp, EventRecord, EventWait, ChildGraph>;
+using Work = std::variant<Empty, KernelLaunch, Copy, Fill, Free, LibraryCall, HostFunction, Timestamp, EventRecord,
+                          EventWait, ChildGraph>;
 
 /// What has completed by the time that a kernel lets its dependents start. It is filled in when the kernel has run.
 using Trigger = std::shared_ptr<Clock>;

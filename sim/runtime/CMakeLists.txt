@@ -13,3 +13,4 @@ target_compile_options(b200sim_runtime PRIVATE -O1)
 set_target_properties(b200sim_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_subdirectory(cuda)
+add_subdirectory(cublas)

@@ -65,9 +65,12 @@ std::vector<CodeInfo> bounds_rows() {
        .name = "use-after-free",
        .cuda_error = illegal_address,
        .summary = "Memory is used after it has been freed",
-       .explanation = "The bytes may already belong to another allocation.",
-       .example = "cudaFree(d);\n"
-                  "kernel<<<grid, block>>>(d);",
+       .explanation =
+           "The bytes may already belong to another allocation. This code is for the host's accesses, and for "
+           "a `cudaFreeAsync` that is not ordered after another stream's use. A kernel's access to freed "
+           "memory is `out-of-bounds`.",
+       .example = "kernel<<<grid, block, 0, first>>>(d);\n"
+                  "cudaFreeAsync(d, second);",
        .fix = "Free the memory after its last use"},
   };
 }

@@ -1,10 +1,10 @@
 # Source files that are generated from the installed CUDA Toolkit.
 
-# A weak definition of every function in the real libraries. The per-thread-stream variants note what stream 0
+# A weak definition of every function in the given libraries. The per-thread-stream variants note what stream 0
 # means, and jump to the plain function with its arguments intact; the others stop the run by name, unless a definition
 # in this folder replaces them.
 function(b200sim_write_fallbacks output)
-  execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${CUDA_cudart_LIBRARY} ${CUDA_cuda_driver_LIBRARY}
+  execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${ARGN}
                   OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL " T (__)?cu[A-Za-z0-9_]+" names "${symbols}")
   list(TRANSFORM names REPLACE "^ T " "")

@@ -60,6 +60,10 @@ CUresult cuEventQuery(CUevent event) { return as_driver(cudaEventQuery, event); 
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return as_driver(cudaEventElapsedTime, milliseconds, start, end);
 }
+#undef cuEventElapsedTime  // before CUDA 13, the name had no suffix
+B200SIM_EXPORT CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return cuEventElapsedTime_v2(milliseconds, start, end);
+}
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
   return as_driver(cudaStreamBeginCapture, stream, static_cast<cudaStreamCaptureMode>(mode));

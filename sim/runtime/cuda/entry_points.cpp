@@ -47,9 +47,11 @@ EntryPoint find_entry_point(const char* name, int version, bool per_thread_strea
 void refuse_static_runtime(const void* caller) {
   const std::string file = file_holding(caller);
   host_call([&] {
-    throw Stop{kExitBadInput, file + " is linked with the static CUDA runtime, which b200sim cannot stand in for",
-               "link it with `nvcc -cudart shared`; in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared\n"
-               "NVIDIA's prebuilt libraries, such as cuBLAS, cannot be simulated"};
+    throw Stop{
+        kExitBadInput, file + " has a static CUDA runtime that b200sim cannot replace",
+        "it can replace that of CUDA 12 or 13 in an executable that is not stripped, but none in a shared library\n"
+        "link it with `nvcc -cudart shared`; in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared\n"
+        "NVIDIA's prebuilt libraries, such as cuDNN, cannot be simulated"};
   });
 }
 

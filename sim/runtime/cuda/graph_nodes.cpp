@@ -84,6 +84,7 @@ MakeWork any_work(const cudaGraphNodeParams* p) {
 
 cudaGraphNodeType type_of(const device::Work& work) {
   if (std::holds_alternative<device::KernelLaunch>(work)) return cudaGraphNodeTypeKernel;
+  if (std::holds_alternative<device::LibraryCall>(work)) return cudaGraphNodeTypeKernel;
   if (std::holds_alternative<device::Copy>(work)) return cudaGraphNodeTypeMemcpy;
   if (std::holds_alternative<device::Fill>(work)) return cudaGraphNodeTypeMemset;
   if (std::holds_alternative<device::HostFunction>(work)) return cudaGraphNodeTypeHost;

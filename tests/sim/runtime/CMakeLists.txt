@@ -16,3 +16,10 @@ b200sim_tests(runtime b200sim_runtime nlohmann_json::nlohmann_json PkgConfig::Co
 set_target_properties(runtime_tests PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(runtime_tests PRIVATE B200SIM_NVCC="${CMAKE_CUDA_COMPILER}")
 add_dependencies(runtime_tests b200sim runtime_scenarios stream_errors host_scenarios)
+
+if(TARGET b200sim_cublas)
+  b200sim_test_program(cublas_products 90 programs/cublas_products.cpp)
+  target_link_libraries(cublas_products PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cudart)
+  target_compile_options(cublas_products PRIVATE -O0)
+  add_dependencies(runtime_tests cublas_products)
+endif()

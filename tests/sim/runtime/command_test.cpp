@@ -197,9 +197,20 @@ TEST(Command, ChoosesTheMostSpecificPtx) {
   expect_refusal(simulate({program}, {"--device", "h100"}), 2, {"my program has PTX only for", "--device b200"});
 }
 
-TEST(Command, RefusesTheStaticRuntime) {
+TEST(Command, RunsTheStaticRuntimeUnlessItIsStripped) {
   const ScratchFolder folder;
-  expect_refusal(simulate({build_greeting(folder, {})}), 2, {"my program is linked with the static", "-cudart shared"});
+  const std::string program = build_greeting(folder, {"-arch=sm_100a"});
+  const SimulatedRun run = simulate({program});
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(run.out, "0 from sm_100a\n");
+
+  ASSERT_EQ(run_process({"strip", program}).status, 0);
+  expect_refusal(simulate({program}), 2, {"my program has a static CUDA runtime", "stripped", "-cudart shared"});
+}
+
+TEST(Command, AnswersAProgramOfCuda12InItsOwnLayouts) {
+  const SimulatedRun run = simulate(scenarios({"cuda_12"}));
+  EXPECT_EQ(run.status, 0) << run.err;
 }
 
 TEST(Command, RefusesAProgramWithoutPtx) {

@@ -1,7 +1,9 @@
 // Uses of the driver API that check their own results.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 
+#include <array>
 #include <thread>
 
 #include "tests/sim/runtime/programs/scenario.hpp"
@@ -80,11 +82,29 @@ void tensor_map_on_new_thread() {
   }).join();
 }
 
+/// Calls what a program built with CUDA 12 is linked to. The offsets are those of CUDA 12.9's headers.
+void cuda_12() {
+  void* library = dlopen("libcudart.so.12", RTLD_LAZY | RTLD_NOLOAD);
+  CHECK(library != nullptr);
+  std::array<int, 300> words{};
+  const auto call = [&](const char* name, auto argument) {
+    words.fill(-1);
+    void* function = dlvsym(library, name, "libcudart.so.12");
+    OK(reinterpret_cast<int (*)(void*, decltype(argument))>(function)(words.data(), argument));
+  };
+  call("cudaGetDeviceProperties_v2", 0);
+  CHECK(words[348 / 4] == 1965000 && words[388 / 4] == 148 && words[612 / 4] == 7680);  // clock, SMs, bus width
+  CHECK(words[688 / 4] == 1 && words[772 / 4] == 1 && words[1032 / 4] == -1);  // cooperative launch, clusters, the end
+  call("cudaPointerGetAttributes", new_tensor());
+  CHECK(words[0] == cudaMemoryTypeDevice && words[24 / 4] == -1);
+}
+
 }  // namespace
 
 Scenarios driver_scenarios() {
   return {{"module_from_file", module_from_file},
           {"entry_points", entry_points},
+          {"cuda_12", cuda_12},
           {"tensor_map", [] { OK(encode_map(64)); }},
           {"tensor_map_on_new_thread", tensor_map_on_new_thread},
           {"wide_tensor_map", [] { CHECK(encode_map(128) == CUDA_ERROR_INVALID_VALUE); }}};
