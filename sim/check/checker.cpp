@@ -1,5 +1,7 @@
 #include "sim/check/checker.hpp"
 
+#include <map>
+
 #include "sim/check/accumulation.hpp"
 #include "sim/check/operands/layout_check.hpp"
 #include "sim/check/suspects.hpp"
@@ -16,15 +18,20 @@ class Checker final : public machine::Tool {
   std::vector<std::unique_ptr<machine::Observer>> make_observers(const machine::Launch& launch) override {
     std::vector<std::unique_ptr<machine::Observer>> observers;
     observers.push_back(make_suspect_check());  // first, since a cause must come before what it explains
-    if (auto sync = make_sync_check(launch, options_)) observers.push_back(std::move(sync));
+    observers.push_back(make_sync_check(launch, options_, grids_[&launch]));
     if (auto registers = make_wgmma_register_check(launch)) observers.push_back(std::move(registers));
     if (auto layouts = make_layout_check(launch)) observers.push_back(std::move(layouts));
     if (auto sums = make_accumulation_check(launch)) observers.push_back(std::move(sums));
     return observers;
   }
 
+  void end_launch(const machine::Launch& launch, machine::LaunchResult& result) override {
+    if (const auto grid = grids_.extract(&launch)) grid.mapped().finish(launch, options_.strict, result);
+  }
+
  private:
   Options options_;
+  std::map<const machine::Launch*, GridRaces> grids_;  ///< of the launches that are running
 };
 
 }  // namespace

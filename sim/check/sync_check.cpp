@@ -1,11 +1,10 @@
 // Hands each of the machine's events to the parts that it concerns.
 #include "sim/check/sync_check.hpp"
 
-#include <algorithm>
-
 #include "sim/check/barriers/deadlock.hpp"
 #include "sim/check/barriers/named_barriers.hpp"
-#include "sim/check/memory/departures.hpp"
+#include "sim/check/global/global_accesses.hpp"
+#include "sim/check/memory/cta_lifetime.hpp"
 #include "sim/check/memory/shared_memory.hpp"
 #include "sim/check/memory/tensor_memory.hpp"
 #include "sim/check/order/flags.hpp"
@@ -15,74 +14,64 @@ namespace {
 
 using machine::cta_of;
 
-bool has_opcode(const machine::Kernel& kernel, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(kernel.instructions, [&](const ptx::Instruction& instruction) {
-    return std::ranges::any_of(prefixes,
-                               [&](std::string_view prefix) { return instruction.opcode.starts_with(prefix); });
-  });
-}
-
-bool may_poll_global_memory(const machine::Kernel& kernel) {
-  return kernel.has_global_atomics || std::ranges::any_of(kernel.instructions, [](const ptx::Instruction& instruction) {
-           const std::string_view opcode = instruction.opcode;
-           const auto has = [&](std::string_view part) { return opcode.find(part) != std::string_view::npos; };
-           return opcode.starts_with("ld.") && !has(".shared") &&
-                  (has(".acquire") || has(".relaxed") || has(".volatile"));
-         });
-}
-
 class SyncCheck final : public machine::Observer {
  public:
-  SyncCheck(const machine::Launch& launch, const Options& options)
-      : launch_(launch), polls_global_(may_poll_global_memory(*launch.kernel)), reporter_(options.strict) {}
+  SyncCheck(const machine::Launch& launch, const Options& options, GridRaces& grid)
+      : launch_(launch), grid_(grid), reporter_(options.strict) {}
 
-  Interests interests() const override { return {.global_accesses = polls_global_}; }
+  Interests interests() const override { return {.global_accesses = true}; }
 
   void on_cluster_begin(machine::ClusterView& view) override {
     const uint32_t ctas = launch_.cluster().count();
     reporter_.begin_cluster(view);
-    order_.reset(ctas, launch_.warps_per_cta(), reporter_.strict());
+    order_.reset(ctas, launch_.block.count());
     work_.reset();
-    flags_.reset();
+    flags_.reset(view.index());
     mbarriers_.reset();
     named_barriers_.reset(ctas);
-    departures_.reset(ctas, launch_.block.count());
+    lifetime_.reset(ctas, launch_.block.count());
     shared_.reset(ctas, launch_.shared_end());
     if (launch_.kernel->uses_tmem) tmem_.reset(ctas);
+    global_.begin_cluster(view);
   }
+  void on_cluster_end(bool /*finished*/) override { global_.end_cluster(); }
   void on_deadlock(machine::Deadlock& deadlock) override { explain_deadlock(deadlock, mbarriers_, order_, reporter_); }
 
   void on_exit(const Site& site) override {
     named_barriers_.exit(site);
-    if (departures_.exit(site, named_barriers_.exited(site.cta)) && launch_.kernel->uses_tmem) tmem_.cta_exited(site);
+    order_.exit(site);
+    if (lifetime_.exit(site, named_barriers_.exited(site.cta)) && launch_.kernel->uses_tmem) tmem_.cta_exited(site);
   }
 
   void on_access(const machine::MemoryAccess& event) override {
     using Kind = machine::MemoryAccess::Kind;
-    const bool is_atomic = event.order != machine::Order::weak || event.kind == Kind::atomic;
-    const bool is_shared = event.space == ptx::Space::shared;
-    if (!is_shared && event.space != ptx::Space::global) return;
-    if (is_atomic) flags_.read(event);
-    if (is_shared) {
-      Access access = event.kind == Kind::async_write ? work_.issue(event.site, Agent::cp_async)
-                                                      : order_.access(event.site, event.kind != Kind::read);
-      const std::string_view opcode = event.site.op->instruction->opcode;
-      access.is_atomic = is_atomic;
-      access.is_collective = opcode.substr(2).starts_with("matrix") || opcode.starts_with("tcgen05");
+    if (event.site.lanes == 0 || (event.space != ptx::Space::shared && event.space != ptx::Space::global)) return;
+    const bool is_strong = event.order != Order::weak || event.kind == Kind::atomic;
+    if (is_strong && reads_flag(event, *launch_.kernel)) flags_.read(event);
+    Access access = event.kind == Kind::async_write ? work_.issue(event.site, Agent::cp_async)
+                                                    : order_.access(event.site, event.kind != Kind::read);
+    access.is_strong = is_strong;
+    access.is_collective = event.site.op->info.is_collective;
+    if (event.space == ptx::Space::global) {
+      global_.access_by_lanes(event, access);
+    } else {
       if (order_.warp_count() != order_.warps_per_cta()) {
         for (const uint32_t lane : machine::each_lane(event.site.lanes))
-          visit_peer(cta_of((*event.addresses)[lane]), access);
+          use_peer(cta_of((*event.addresses)[lane]), access);
       }
       shared_.access_by_lanes(event, access);
     }
-    if (is_atomic) flags_.write(event);
+    if (is_strong && access.writes) flags_.write(event);
   }
 
   void on_fence(const machine::Fence& fence) override {
     if (fence.kind == machine::Fence::Kind::mbarrier_init) mbarriers_.fence_inits(fence.site);
     order_.fence(fence);
+    flags_.fence(fence);
   }
   void on_warp_sync(const Site& site) override { order_.sync_lanes(site); }
+  void on_dependency_wait(const Site& site) override { global_.dependency_wait(site); }
+  void on_launch_dependents(const Site& site) override { global_.launch_dependents(site); }
 
   void on_barrier_arrive(const machine::BarrierUse& use) override { named_barriers_.arrive(use); }
   void on_barrier_complete(uint32_t cta, uint32_t id) override { named_barriers_.complete(cta, id); }
@@ -99,7 +88,7 @@ class SyncCheck final : public machine::Observer {
   void on_mbarrier_update(const machine::MbarrierUpdate& update) override {
     const Access access = order_.access(update.site, true);
     mbarriers_.update(update);
-    if (update.async == 0) visit_peer(cta_of(update.address), access);
+    if (update.async == 0) use_peer(cta_of(update.address), access);
   }
   void on_mbarrier_phase(SharedAddress address, uint64_t /*ended_phase*/) override { mbarriers_.end_phase(address); }
   void on_mbarrier_wait_blocked(const machine::MbarrierWait& wait) override { mbarriers_.use(wait.site, wait.address); }
@@ -110,15 +99,16 @@ class SyncCheck final : public machine::Observer {
     Access access = copy.barrier ? order_.access(copy.site, true) : work_.issue(copy.site, Agent::bulk_store);
     if (copy.barrier) {
       access.agent = Agent::bulk_load;
-      access.is_atomic = copy.reduction != machine::BulkCopy::Reduction::none;
+      access.is_strong = copy.reduction != machine::BulkCopy::Reduction::none;
       access.done = mbarriers_.issue_copy(copy);
-      visit_peer(cta_of(*copy.barrier), access);
+      use_peer(cta_of(*copy.barrier), access);
     }
-    departures_.visit(cta_of(copy.shared), access);
+    lifetime_.use(cta_of(copy.shared), access);
     shared_.copy(copy, copy.shared, access);
+    global_.copy(copy, access);
     if (copy.direction == Direction::shared_to_shared) {
-      access.writes = access.is_atomic = false;
-      departures_.visit(cta_of(copy.shared_source), access);
+      access.writes = access.is_strong = false;
+      lifetime_.use(cta_of(copy.shared_source), access);
       shared_.copy(copy, copy.shared_source, access);
     }
   }
@@ -127,24 +117,21 @@ class SyncCheck final : public machine::Observer {
     const bool is_wgmma = mma.family == layout::DescriptorFormat::wgmma;
     Access access = work_.issue(mma.site, is_wgmma ? Agent::wgmma : Agent::mma);
     access.is_collective = is_wgmma;
-    const uint32_t a_rows = is_wgmma ? mma.a.rows / 4 : mma.a.rows;
-    const uint32_t first_a_row = is_wgmma ? mma.site.warp % 4 * a_rows : 0;
     for (uint32_t cta = mma.first_cta; cta < mma.first_cta + mma.cta_group; ++cta) {
-      visit_peer(cta, access);
-      if (mma.a.home == machine::MmaOperand::Home::shared) {
-        shared_.read_operand(cta, mma.a, "A", access, first_a_row, first_a_row + a_rows);
-      }
-      shared_.read_operand(cta, mma.b, "B", access, 0, mma.b.rows);
-      if (!is_wgmma) tmem_.multiply(mma, cta, access);
+      const machine::TensorCoreFootprint footprint(mma, cta);
+      use_peer(cta, access);
+      for (const auto& read : footprint.shared()) shared_.read_operand(cta, read, access);
+      if (!is_wgmma) tmem_.multiply(mma, footprint, cta, access);
     }
   }
 
   void on_tmem_copy_issue(const machine::TmemCopy& copy) override {
     const Access access = work_.issue(copy.site, Agent::tmem_copy);
+    const machine::TensorCoreFootprint footprint(copy);
     for (uint32_t cta = copy.first_cta; cta < copy.first_cta + copy.cta_group; ++cta) {
-      visit_peer(cta, access);
-      shared_.read_operand(cta, copy.source, "the source", access, 0, copy.source.rows, copy.row_bytes);
-      tmem_.copy(copy, cta, access);
+      use_peer(cta, access);
+      for (const auto& read : footprint.shared()) shared_.read_operand(cta, read, access);
+      tmem_.copy(footprint, cta, access);
     }
   }
 
@@ -154,7 +141,7 @@ class SyncCheck final : public machine::Observer {
       mbarriers_.use(commit.site, machine::shared_address(cta, machine::offset_of(commit.barrier)));
     }
     const Access access = work_.issue_commit(commit);
-    for (const uint32_t cta : targets) visit_peer(cta, access);
+    for (const uint32_t cta : targets) use_peer(cta, access);
   }
   void on_commit_perform(const machine::Commit& commit) override { work_.perform_commit(commit.id); }
   void on_group_commit(const Site& site, machine::GroupKind kind) override { work_.close_group(site, kind); }
@@ -169,30 +156,30 @@ class SyncCheck final : public machine::Observer {
   void on_tmem_load_used(const Site& site, const machine::Op& load) override { tmem_.load_used(site, load); }
 
  private:
-  void visit_peer(uint32_t cta, const Access& access) {
-    if (cta != access.site.cta && cta < launch_.cluster().count()) departures_.visit(cta, access);
+  void use_peer(uint32_t cta, const Access& access) {
+    if (cta != access.site.cta && cta < launch_.cluster().count()) lifetime_.use(cta, access);
   }
 
   const machine::Launch& launch_;
-  bool polls_global_;
+  GridRaces& grid_;
   Reporter reporter_;
   Ordering order_;
   AsyncWork work_{order_};
-  Flags flags_{order_, reporter_.strict()};
+  Flags flags_{order_, launch_.cluster_count() > 1 ? &grid_.order() : nullptr};
   Mbarriers mbarriers_{order_, work_, reporter_};
   NamedBarriers named_barriers_{order_, reporter_};
-  Departures departures_{order_, reporter_};
-  Races races_{order_, work_, mbarriers_, reporter_};
-  SharedMemory shared_{races_, reporter_};
+  CtaLifetime lifetime_{order_, reporter_};
+  Races races_{order_, work_, flags_, mbarriers_, reporter_};
+  SharedMemory shared_{order_, races_, reporter_};
   TensorMemory tmem_{order_, races_, reporter_};
+  GlobalAccesses global_{launch_, order_, flags_, grid_, reporter_};
 };
 
 }  // namespace
 
-std::unique_ptr<machine::Observer> make_sync_check(const machine::Launch& launch, const Options& options) {
-  const bool has_shared_memory = launch.shared_end() > machine::kSharedBase;
-  if (!has_shared_memory && !has_opcode(*launch.kernel, {"bar", "tcgen05"})) return nullptr;
-  return std::make_unique<SyncCheck>(launch, options);
+std::unique_ptr<machine::Observer> make_sync_check(const machine::Launch& launch, const Options& options,
+                                                   GridRaces& grid) {
+  return std::make_unique<SyncCheck>(launch, options, grid);
 }
 
 }  // namespace b200sim::check

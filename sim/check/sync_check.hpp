@@ -3,11 +3,13 @@
 #include <memory>
 
 #include "sim/check/checker.hpp"
+#include "sim/check/global/grid_races.hpp"
 
 namespace b200sim::check {
 
 /// Watches for races, misused barriers, misused tensor memory and reads of what nothing wrote.
-/// Null for a kernel that has none of these to get wrong.
-std::unique_ptr<machine::Observer> make_sync_check(const machine::Launch& launch, const Options& options);
+/// It leaves its log of global memory with `grid`, which all of the launch's observers share.
+std::unique_ptr<machine::Observer> make_sync_check(const machine::Launch& launch, const Options& options,
+                                                   GridRaces& grid);
 
 }  // namespace b200sim::check

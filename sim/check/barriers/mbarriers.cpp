@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sim/check/order/practices.hpp"
+
 namespace b200sim::check {
 namespace {
 
@@ -116,13 +118,14 @@ void Mbarriers::check_init(const Mbarrier& barrier, const Access& use) {
       finding.advice = {std::string(advice)};
     });
   };
-  constexpr std::string_view kClusterMend =
+  constexpr std::string_view kClusterFix =
       "after the init, run fence.mbarrier_init.release.cluster, then barrier.cluster.arrive and .wait in every CTA";
   if (!order_.issued_before(init, use.warp)) {
     report(Level::error, "nothing orders its initialisation first",
-           is_remote ? kClusterMend : "put __syncthreads() between the init and the first use");
-  } else if (is_remote && !barrier.init_is_fenced && !order_.clock(use.warp).knows(init.done)) {
-    report(Level::strict, "its initialisation was never released to the cluster", kClusterMend);
+           is_remote ? kClusterFix : "put __syncthreads() between the init and the first use");
+  } else if (is_remote && !barrier.init_is_fenced && !order_.clock(use.warp, ClockKind::released).knows(init.done)) {
+    report(level_of(Practice::relaxed_between_ctas), "its initialisation was never released to the cluster",
+           kClusterFix);
   }
 }
 
@@ -144,7 +147,7 @@ void Mbarriers::check_previous_phase(Mbarrier& barrier, const Site& site, const 
 
 void Mbarriers::check_scope(const Mbarrier& barrier, const Site& site, machine::Scope scope, const Site& other) {
   if (scope != machine::Scope::cta) return;
-  reporter_.report(Code::narrow_scope, Level::strict, site, other, [&](Finding& finding) {
+  reporter_.report(Code::narrow_scope, level_of(Practice::cta_scope_between_ctas), site, other, [&](Finding& finding) {
     finding.message =
         fmt::format("{} links two CTAs, but is used with CTA scope", reporter_.barrier_name(barrier.address));
     finding.locations[0].label = "the scope is .cta";
@@ -157,7 +160,7 @@ Stamp Mbarriers::issue_copy(const machine::BulkCopy& copy) {
   Mbarrier* barrier = use(copy.site, *copy.barrier);
   if (barrier == nullptr) return {};
   // The completion shows that the issuer got this far, but releases none of its stores.
-  order_.signal(copy.site, barrier->gathered, false);
+  order_.signal(copy.site, barrier->gathered, Order::weak, Scope::cluster);
   check_previous_phase(*barrier, copy.site, order_.clock(order_.warp_of(copy.site)), "a copy");
   const Stamp done = barrier->end_of(barrier->phase);
   share_of(*barrier, copy.site, done).copied_bytes += copy.bytes();
@@ -172,8 +175,9 @@ void Mbarriers::update(const machine::MbarrierUpdate& update) {
     if (found == barriers_.end()) return;
     Mbarrier& barrier = found->second;
     if (const AsyncWork::PendingCommit& commit = work_.performed_commit(); update.arrivals != 0) {
-      check_previous_phase(barrier, update.site, commit.clock, "a commit's arrival");
-      barrier.gathered.join(commit.clock);
+      check_previous_phase(barrier, update.site, commit.message.executed(), "a commit's arrival");
+      barrier.gathered.join(commit.message);
+      order_.add_completion(barrier.gathered, machine::cta_of(barrier.address), commit.access.done);
       share_of(barrier, update.site, commit.access.done).arrivals += update.arrivals;
     } else if (barrier.copies_in_flight != 0) {
       --barrier.copies_in_flight;
@@ -185,15 +189,14 @@ void Mbarriers::update(const machine::MbarrierUpdate& update) {
   if (barrier == nullptr) return;
   const Access arrival = order_.access(update.site, false);
   const bool is_remote = machine::cta_of(update.address) != update.site.cta;
-  const bool releases = update.order != machine::Order::relaxed && update.arrivals != 0;
-  order_.signal(update.site, barrier->gathered, releases);
-  if (update.after_cp_async) barrier->gathered.learn(work_.cp_async_issued(update.site));
+  order_.signal(update.site, barrier->gathered, update.arrivals != 0 ? update.order : Order::relaxed, update.scope);
+  if (update.after_cp_async) work_.attach_cp_async(update.site, barrier->end_of(barrier->phase));
   if (is_remote) {
     barrier->remote_arrival = update.site;
     check_scope(*barrier, update.site, update.scope, {});
   }
   check_previous_phase(*barrier, update.site, order_.clock(arrival.warp), "an arrival");
-  Mbarrier::Share& share = share_of(*barrier, update.site, order_.stamp(Plane::executed, arrival));
+  Mbarrier::Share& share = share_of(*barrier, update.site, arrival.issued());
   share.arrivals += update.arrivals;
   share.expected_bytes += update.expected_bytes;
   share.copied_bytes += update.completed_bytes;
@@ -203,7 +206,7 @@ void Mbarriers::end_phase(SharedAddress address) {
   Mbarrier& barrier = barriers_.at(address);
   if (barrier.copies_in_flight != 0) report_too_few_bytes(barrier);
   check_waiters(barrier);
-  barrier.gathered.learn(barrier.end_of(barrier.phase));
+  order_.add_completion(barrier.gathered, machine::cta_of(address), barrier.end_of(barrier.phase));
   barrier.published = barrier.gathered;
   barrier.shares(++barrier.phase).clear();
 }
@@ -237,14 +240,14 @@ void Mbarriers::check_waiters(const Mbarrier& barrier) {
   for (uint32_t warp = 0; warp < barrier.users.size(); ++warp) {
     const Mbarrier::User& user = barrier.users[warp];
     if (user.wait.op == nullptr || user.phases_seen != barrier.phase) continue;
-    if (barrier.gathered.knows({order_.component(Plane::executed, warp), user.wait_epoch})) {
+    if (barrier.gathered.executed().knows({warp, user.wait_epoch})) {
       some_wait_holds_it_back = true;
     } else if (late == nullptr) {
       late = &user;
     }
   }
   if (late == nullptr) return;
-  const Level level = some_wait_holds_it_back ? Level::warning : Level::error;
+  const Level level = some_wait_holds_it_back ? level_of(Practice::bystander_waits) : Level::error;
   reporter_.report(Code::phase_overrun, level, late->wait, last_update_, [&](Finding& finding) {
     finding.message = fmt::format("{} can run two phases ahead of {}, which would then miss its phase",
                                   reporter_.barrier_name(barrier.address), reporter_.warp_name(late->wait));
@@ -278,13 +281,14 @@ void Mbarriers::wait_succeeded(const machine::MbarrierWait& wait) {
         });
   }
   if (barrier->remote_arrival.op != nullptr) check_scope(*barrier, wait.site, wait.scope, barrier->remote_arrival);
-  order_.observe(wait.site, barrier->published, wait.order != machine::Order::relaxed);
+  order_.observe(wait.site, barrier->published, wait.order, wait.scope);
+  has_relaxed_waits_ |= wait.order == Order::relaxed;
   const bool is_repeat = seen == user.phases_seen && (seen == 0 || (user.wait.lanes & wait.site.lanes) != 0);
   user = {user.last_use, wait.site, user.last_use.epoch, wait.parity, seen, is_repeat};
   barrier->phases_waited_for = seen;
 }
 
-bool Mbarriers::question_parity(const Access& access, Finding& finding) const {
+bool Mbarriers::note_suspect_wait(const Access& access, Finding& finding) const {
   const Mbarrier* suspect = nullptr;
   const auto recency = [&](const Mbarrier& barrier) {
     return std::pair(barrier.users[access.warp].wait_epoch, barrier.address);

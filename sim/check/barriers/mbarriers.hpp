@@ -45,8 +45,8 @@ struct Mbarrier {
   uint64_t phase = 0;
   std::optional<uint64_t> phases_waited_for;  ///< the most that any wait has seen
   uint32_t copies_in_flight = 0;
-  Clock gathered;   ///< from all arrivals so far
-  Clock published;  ///< the same, when the last phase ended
+  Channel gathered;   ///< from all arrivals so far
+  Channel published;  ///< the same, when the last phase ended
   std::array<Phase, 3> recent;
   std::vector<User> users;  ///< by warp
   Site remote_arrival;
@@ -59,7 +59,10 @@ struct Mbarrier {
 class Mbarriers {
  public:
   Mbarriers(Ordering& order, AsyncWork& work, Reporter& reporter) : order_(order), work_(work), reporter_(reporter) {}
-  void reset() { barriers_.clear(); }
+  void reset() {
+    barriers_.clear();
+    has_relaxed_waits_ = false;
+  }
 
   void init(const Site& site, SharedAddress address, uint32_t count);
   void invalidate(const Site& site, SharedAddress address);
@@ -72,12 +75,12 @@ class Mbarriers {
   void end_phase(SharedAddress address);
   void wait_succeeded(const machine::MbarrierWait& wait);
 
-  bool empty() const { return barriers_.empty(); }
+  bool has_relaxed_waits() const { return has_relaxed_waits_; }
   const Mbarrier* find(SharedAddress address) const;
   const Mbarrier* find_by_component(Component component) const;
   /// Points at the warp's latest wait that saw nothing new, if there is one: its parity may be wrong. A producer's
   /// first wait passes on a fresh barrier by design, so that counts only for a reader.
-  bool question_parity(const Access& access, Finding& finding) const;
+  bool note_suspect_wait(const Access& access, Finding& finding) const;
 
  private:
   void check_init(const Mbarrier& barrier, const Access& use);
@@ -93,6 +96,7 @@ class Mbarriers {
   Reporter& reporter_;
   std::unordered_map<SharedAddress, Mbarrier> barriers_;
   Site last_update_;
+  bool has_relaxed_waits_ = false;
 };
 
 /// A phase's expected bytes, then its copies, a line for each instruction.

@@ -5,6 +5,13 @@
 #include <algorithm>
 
 namespace b200sim::check {
+namespace {
+
+Scope scope_of(const machine::BarrierUse& use) {
+  return use.id == machine::kClusterBarrier ? Scope::cluster : Scope::cta;
+}
+
+}  // namespace
 
 void NamedBarriers::reset(uint32_t ctas) {
   barriers_.resize(ctas * machine::kNamedBarriers + 1);
@@ -14,7 +21,7 @@ void NamedBarriers::reset(uint32_t ctas) {
     barrier.previous.clear();
   }
   exited_.resize(ctas);
-  for (Clock& clock : exited_) clock.clear();
+  for (Channel& exited : exited_) exited.clear();
 }
 
 void NamedBarriers::arrive(const machine::BarrierUse& use) {
@@ -23,7 +30,7 @@ void NamedBarriers::arrive(const machine::BarrierUse& use) {
   const Arrival arrival{order_.access(use.site, false), use.threads == everyone ? 0 : use.threads};
   if (use.id != machine::kClusterBarrier) check(target, use.id, arrival);
   target.arrivals.push_back(arrival);
-  order_.signal(use.site, target.gathered, !use.relaxed);
+  order_.signal(use.site, target.gathered, use.relaxed ? Order::relaxed : Order::release, scope_of(use));
 }
 
 void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& arrival) {
@@ -83,7 +90,7 @@ void NamedBarriers::complete(uint32_t cta, uint32_t id) {
   Barrier& target = barrier(cta, id);
   if (target.arrivals.empty()) return;
   if (id == machine::kClusterBarrier) {
-    for (const Clock& clock : exited_) target.gathered.join(clock);
+    for (const Channel& exited : exited_) target.gathered.join(exited);
   } else if (target.arrivals.front().threads == 0) {
     target.gathered.join(exited_[cta]);
   }
@@ -94,9 +101,10 @@ void NamedBarriers::complete(uint32_t cta, uint32_t id) {
 }
 
 void NamedBarriers::pass(const machine::BarrierUse& use) {
-  order_.observe(use.site, barrier(use.site.cta, use.id).published, !use.relaxed);
+  order_.observe(use.site, barrier(use.site.cta, use.id).published, use.relaxed ? Order::relaxed : Order::acquire,
+                 scope_of(use));
 }
 
-void NamedBarriers::exit(const Site& site) { order_.signal(site, exited_[site.cta], true); }
+void NamedBarriers::exit(const Site& site) { order_.signal(site, exited_[site.cta], Order::release, Scope::cluster); }
 
 }  // namespace b200sim::check

@@ -20,7 +20,7 @@ class NamedBarriers {
   void exit(const Site& site);
 
   /// All that the CTA's threads knew when they exited.
-  const Clock& exited(uint32_t cta) const { return exited_[cta]; }
+  const Clock& exited(uint32_t cta) const { return exited_[cta].executed(); }
 
  private:
   struct Arrival {
@@ -28,8 +28,8 @@ class NamedBarriers {
     uint32_t threads = 0;
   };
   struct Barrier {
-    Clock gathered;
-    Clock published;
+    Channel gathered;
+    Channel published;
     std::vector<Arrival> arrivals;
     std::vector<Arrival> previous;
   };
@@ -43,7 +43,7 @@ class NamedBarriers {
   Ordering& order_;
   Reporter& reporter_;
   std::vector<Barrier> barriers_;
-  std::vector<Clock> exited_;
+  std::vector<Channel> exited_;
 };
 
 }  // namespace b200sim::check

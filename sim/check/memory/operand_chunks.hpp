@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "sim/machine/events.hpp"
+#include "sim/machine/footprint.hpp"
 
 namespace b200sim::check {
 
@@ -17,22 +17,16 @@ class OperandChunks {
     uint32_t row : 8;     ///< along M or N, of its first element
   };
 
-  /// Rows `first_row` to just before `end_row`, `row_bytes` along K. Valid until the next call.
-  std::span<const Chunk> find(const machine::MmaOperand& operand, uint32_t first_row, uint32_t end_row,
-                              uint32_t row_bytes) {
+  /// Valid until the next call.
+  std::span<const Chunk> find(const machine::TensorCoreFootprint::SharedRead& read) {
     if (known_.size() >= kMostRemembered) known_.clear();
-    const uint32_t element = layout::element_bytes(operand.type);
-    std::vector<Chunk>& chunks =
-        known_[{operand.descriptor_bits, operand.major, element, first_row, end_row, row_bytes}];
+    const machine::MmaOperand& operand = *read.operand;
+    std::vector<Chunk>& chunks = known_[{operand.descriptor_bits, operand.major, operand.element_bits(), read.first_row,
+                                         read.end_row, operand.row_bytes()}];
     if (!chunks.empty()) return chunks;
-    const uint32_t per_chunk = layout::kChunkBytes / element;
-    const bool is_k_major = operand.major == layout::Major::k;
-    for (uint32_t k = 0; k < row_bytes / element; k += is_k_major ? per_chunk : 1) {
-      for (uint32_t row = first_row; row < end_row; row += is_k_major ? 1 : per_chunk) {
-        chunks.push_back(
-            {layout::operand_address(operand.descriptor, operand.major, element, row, k) / layout::kChunkBytes, row});
-      }
-    }
+    machine::for_each_chunk(operand, read.first_row, read.end_row, [&](uint32_t offset, uint32_t row, uint32_t) {
+      chunks.push_back({offset / layout::kChunkBytes, row});
+    });
     return chunks;
   }
 

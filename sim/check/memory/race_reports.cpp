@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "sim/check/memory/races.hpp"
+#include "sim/check/order/practices.hpp"
 
 namespace b200sim::check {
 namespace {
@@ -49,8 +50,8 @@ void Races::report(Code code, Level level, const Conflict& conflict, Describe de
       finding.facts["shared_offset"] = conflict.position;
     }
     describe(finding);
-    if ((info(applied).is & diagnostics::kHandOff) != 0 && !mbarriers_.question_parity(later, finding)) {
-      mbarriers_.question_parity(earlier, finding);
+    if ((info(applied).is & diagnostics::kHandOff) != 0 && !mbarriers_.note_suspect_wait(later, finding)) {
+      mbarriers_.note_suspect_wait(earlier, finding);
     }
   });
 }
@@ -64,7 +65,7 @@ void Races::report_unordered(const Conflict& conflict) {
     const std::string second = reporter_.warp_name(later.site);
     finding.message += fmt::format(" with nothing to order it after {} by {}", noun_of(earlier), first);
     finding.notes = {fmt::format("no barrier, mbarrier or flag leads from {} after {} to {}, so either may come first",
-                                 first, the(earlier), second)};
+                                 first, definite_noun_of(earlier), second)};
     if (among_threads || later.agent == Agent::tmem_free) {
       const bool is_local = earlier.site.cta == later.site.cta;
       finding.advice = {fmt::format("put {} between the two, or hand over through an mbarrier",
@@ -74,15 +75,23 @@ void Races::report_unordered(const Conflict& conflict) {
     // Which of the two was meant to come first is not known, so the advice covers both.
     finding.advice = {
         fmt::format("if {} is meant to come first: let {} arrive on a barrier after it, and {} wait there",
-                    the(earlier), first, second)};
+                    definite_noun_of(earlier), first, second)};
     if (const Mbarrier* barrier = mbarriers_.find_by_component(later.done.component)) {
-      finding.advice.push_back(fmt::format("if {} is: let {} wait on {} first ({})", the(later), first,
+      finding.advice.push_back(fmt::format("if {} is: let {} wait on {} first ({})", definite_noun_of(later), first,
                                            reporter_.barrier_name(barrier->address),
                                            describe_last_wait(*barrier, earlier)));
     } else {
-      finding.advice.push_back(fmt::format("if {} is: let {} wait for its completion", the(later), first));
+      finding.advice.push_back(fmt::format("if {} is: let {} wait for its completion", definite_noun_of(later), first));
     }
     finding.advice.emplace_back("if that wait is there, check its parity and the barrier's count");
+  });
+}
+
+void Races::report_equal_stores(const Conflict& conflict) {
+  report(Code::data_race, level_of(Practice::equal_stores), conflict, [&](Finding& finding) {
+    finding.message += fmt::format(" with nothing to order it after {}'s store of the same bytes",
+                                   reporter_.warp_name(conflict.earlier.site));
+    finding.advice = {"let one thread store them"};
   });
 }
 
@@ -106,30 +115,65 @@ void Races::explain_completion(const Conflict& conflict, Finding& finding) const
     finding.advice = {fmt::format("wait on {} with parity {} first", name, phase % 2)};
     return;
   }
-  const std::vector<AsyncWork::Group> groups = work_.groups_covering(earlier);
-  if (is_tensor_core(earlier.agent)) {
-    if (groups.empty()) {
-      finding.notes = {fmt::format("the thread that issued {} has run no tcgen05.commit since", the(earlier))};
-      finding.advice = {"let that same thread commit to an mbarrier, and wait on it first; no fence waits for an MMA"};
-      return;
-    }
-    const std::string name = reporter_.barrier_name(groups.front().barrier);
-    finding.notes = {
-        fmt::format("the first commit that covers it, at {}, arrives on {}", line_of(groups.front().site), name)};
-    finding.advice = {"wait for the arrival of that commit, or of a later one, first"};
-    if (const Mbarrier* barrier = mbarriers_.find(groups.front().barrier)) {
-      finding.notes.push_back(describe_last_wait(*barrier, conflict.later));
-      // A producer's first wait is meant to pass at once, so the MMA may be the one that came too early.
-      const Mbarrier::User& user = barrier->users[conflict.later.warp];
-      if (conflict.later.agent == Agent::bulk_load && user.wait.op != nullptr && user.phases_seen == 0) {
-        finding.advice.emplace_back(
-            "if this is the buffer's first fill, the MMA is early: let it wait on the copy's mbarrier");
-      }
-    }
+  if (!is_tensor_core(earlier.agent)) {
+    explain_group(conflict, finding);
     return;
   }
+  const std::vector<AsyncWork::Group> groups = work_.groups_covering(earlier);
+  if (groups.empty()) {
+    finding.notes = {
+        fmt::format("the thread that issued {} has run no tcgen05.commit since", definite_noun_of(earlier))};
+    finding.advice = {"let that same thread commit to an mbarrier, and wait on it first; no fence waits for an MMA"};
+    return;
+  }
+  const std::string name = reporter_.barrier_name(groups.front().barrier);
+  finding.notes = {
+      fmt::format("the first commit that covers it, at {}, arrives on {}", line_of(groups.front().site), name)};
+  finding.advice = {"wait for the arrival of that commit, or of a later one, first"};
+  if (const Mbarrier* barrier = mbarriers_.find(groups.front().barrier)) {
+    finding.notes.push_back(describe_last_wait(*barrier, conflict.later));
+    // A producer's first wait is meant to pass at once, so the MMA may be the one that came too early.
+    const Mbarrier::User& user = barrier->users[conflict.later.warp];
+    if (conflict.later.agent == Agent::bulk_load && user.wait.op != nullptr && user.phases_seen == 0) {
+      finding.advice.emplace_back(
+          "if this is the buffer's first fill, the MMA is early: let it wait on the copy's mbarrier");
+    }
+  }
+}
+
+/// The same for work that completes in groups.
+void Races::explain_group(const Conflict& conflict, Finding& finding) const {
+  constexpr uint32_t kWarpgroupWarps = 4;
+  const Access& earlier = conflict.earlier;
+  const Access& later = conflict.later;
+  const bool is_wgmma = earlier.agent == Agent::wgmma;
   std::string_view family = "cp.async.bulk";
-  if (earlier.agent != Agent::bulk_store) family = earlier.agent == Agent::wgmma ? "wgmma" : "cp.async";
+  if (earlier.agent != Agent::bulk_store) family = is_wgmma ? "wgmma" : "cp.async";
+  const std::string wait = fmt::format("{}.wait_group{}", family, earlier.agent == Agent::bulk_store ? ".read" : "");
+  const std::vector<AsyncWork::Group> groups = work_.groups_covering(earlier);
+
+  const AsyncWork::CpAsyncCompletion* next =
+      earlier.agent == Agent::cp_async ? work_.next_completion(earlier) : nullptr;
+  if (next != nullptr && (next->site.lanes & earlier.site.lanes) == 0) {
+    finding.locations.push_back(
+        reporter_.view().locate(next->site, fmt::format("covers only {}", lanes_name(next->site.lanes))));
+    finding.notes = {fmt::format("the copy is {}'s, and a wait covers only its own thread's copies",
+                                 lanes_name(earlier.site.lanes))};
+    finding.advice = {"let every lane that copies commit the same groups, and wait"};
+    return;
+  }
+  const uint32_t unit = is_wgmma ? kWarpgroupWarps : 1;
+  const bool is_own = earlier.site.cta == later.site.cta && earlier.site.warp / unit == later.site.warp / unit;
+  if (!is_own) {
+    // Whether the other warp has got as far as its wait depends on the schedule, so this does not say.
+    const std::string_view other = is_wgmma ? "warpgroup" : "warp";
+    finding.notes = {fmt::format("{} is another {}'s, and a wait covers only the groups of the threads that run it",
+                                 definite_noun_of(earlier), other)};
+    finding.advice = {fmt::format("put a barrier between that {}'s {} and this access", other, wait),
+                      fmt::format("if the barrier is there, check that a {}.commit_group and the wait's count cover {}",
+                                  family, definite_noun_of(earlier))};
+    return;
+  }
   if (groups.empty()) {
     finding.notes = {
         fmt::format("no {}.commit_group of its thread has put it in a group, so no wait covers it", family)};
@@ -138,9 +182,7 @@ void Races::explain_completion(const Conflict& conflict, Finding& finding) const
         "its group was committed at {}, with {} after it; wait_group N covers it only if N is no more than that",
         line_of(groups.front().site), counted(groups.size() - 1, "newer group"))};
   }
-  finding.advice = {fmt::format("let the issuing thread run {0}.commit_group and {0}.wait_group{1} first{2}", family,
-                                earlier.agent == Agent::bulk_store ? ".read" : "",
-                                earlier.warp == conflict.later.warp ? "" : ", and signal only after that")};
+  finding.advice = {fmt::format("let the issuing thread run {}.commit_group and {} first", family, wait)};
 }
 
 void Races::report_in_flight(const Conflict& conflict) {
@@ -161,13 +203,29 @@ void Races::report_in_flight(const Conflict& conflict) {
   });
 }
 
-void Races::report_unreleased(const Conflict& conflict, Level level) {
-  report(Code::unreleased_access, level, conflict, [&](Finding& finding) {
-    finding.message += fmt::format(" after {} {} it, but the signal between them orders no memory",
-                                   reporter_.warp_name(conflict.earlier.site), did(conflict.earlier));
-    finding.notes = {"a .relaxed arrival or wait orders none, and a copy's completion covers that copy alone"};
-    finding.advice = {"use .release on the arrival and .acquire on the wait, or a fence on each side"};
-  });
+void Races::report_weak_signal(const Conflict& conflict, Level level, Missing missing) {
+  report(missing == Missing::scope ? Code::narrow_scope : Code::unreleased_access, level, conflict,
+         [&](Finding& finding) {
+           finding.message +=
+               fmt::format(" after {} {} it, but ", reporter_.warp_name(conflict.earlier.site), did(conflict.earlier));
+           if (missing == Missing::scope) {
+             finding.message += "the scope of the hand-off does not include both";
+             finding.advice = {"add .cluster to the release and to the acquire"};
+           } else if (missing == Missing::acquire) {
+             finding.message += "the signal between them is not acquired";
+             finding.notes = {
+                 "a .relaxed wait or a volatile load orders no memory, and neither does a fence.release after it"};
+             finding.advice = {"use .acquire on the wait, or run an acquire fence after it"};
+           } else {
+             finding.message += "the signal between them orders no memory";
+             finding.notes = {
+                 "a relaxed signal orders none unless a release fence comes first, and a copy's completion covers "
+                 "that copy alone"};
+             finding.advice = {
+                 "use .release on the signal and .acquire on the wait, or a release fence before the one and an "
+                 "acquire fence after the other"};
+           }
+         });
 }
 
 void Races::report_proxy(const Conflict& conflict, Level level, LaneMask unfenced) {
@@ -189,24 +247,23 @@ void Races::report_proxy(const Conflict& conflict, Level level, LaneMask unfence
   });
 }
 
-void Races::report_lanes(const Conflict& conflict, Level level, LaneMask silent) {
+void Races::report_lanes(const Conflict& conflict, Level level, MissingEdge edge) {
   report(Code::missing_syncwarp, level, conflict, [&](Finding& finding) {
-    finding.message += fmt::format(" after {} of {} {} it, with no __syncwarp() between them", lanes_name(silent),
-                                   reporter_.warp_name(conflict.earlier.site), did(conflict.earlier));
+    if (edge.later_lanes != 0) {
+      finding.message += fmt::format(" in {}, but it was another lane that waited for {}", lanes_name(edge.later_lanes),
+                                     definite_noun_of(conflict.earlier));
+      finding.notes = {"the lanes of a warp need not run in step"};
+      finding.advice = {"put __syncwarp() after the one lane's wait, or let every lane wait"};
+      return;
+    }
+    finding.message +=
+        fmt::format(" after {} of {} {} it, with no __syncwarp() between them", lanes_name(edge.earlier_lanes),
+                    reporter_.warp_name(conflict.earlier.site), did(conflict.earlier));
     const bool same_warp = conflict.earlier.warp == conflict.later.warp;
     finding.notes = {same_warp ? "the lanes of a warp need not run in step"
                                : "another lane signalled for the warp, and the lanes of a warp need not run in step"};
     finding.advice = {same_warp ? "put __syncwarp() between the two"
                                 : "put __syncwarp() before the one lane's arrival"};
-  });
-}
-
-void Races::report_unaware_lanes(const Conflict& conflict, LaneMask unaware) {
-  report(Code::missing_syncwarp, Level::warning, conflict, [&](Finding& finding) {
-    finding.message +=
-        fmt::format(" in {}, but it was another lane that waited for {}", lanes_name(unaware), the(conflict.earlier));
-    finding.notes = {"the lanes of a warp need not run in step"};
-    finding.advice = {"put __syncwarp() after the one lane's wait, or let every lane wait"};
   });
 }
 
@@ -225,8 +282,8 @@ void Races::report_unwaited(const Conflict& conflict, Level level) {
 }
 
 void Races::report_tcgen05_fence(const Conflict& conflict, bool before) {
-  report(before ? Code::missing_fence_before : Code::missing_fence_after, Level::strict, conflict,
-         [&](Finding& finding) {
+  report(before ? Code::missing_fence_before : Code::missing_fence_after, level_of(Practice::no_tcgen05_fence),
+         conflict, [&](Finding& finding) {
            const std::string_view fence =
                before ? "tcgen05.fence::before_thread_sync" : "tcgen05.fence::after_thread_sync";
            finding.message += fmt::format(" after {}, with no {} between them", noun_of(conflict.earlier), fence);

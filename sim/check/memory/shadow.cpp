@@ -10,7 +10,8 @@ constexpr uint16_t kShortList = 16;
 
 /// Of two accesses with one key, whoever knows that the later is over knows it of the earlier too.
 uint32_t succession_key(const Access& access) {
-  return access.done.component * 4 + (access.writes ? 2 : 0) + (access.is_atomic ? 1 : 0);
+  return access.done.component * 8 + (access.is_duplicate ? 4 : 0) + (access.writes ? 2 : 0) +
+         (access.is_strong ? 1 : 0);
 }
 
 }  // namespace
@@ -39,10 +40,10 @@ void Shadow::find_transition(uint32_t cell) {
     judge_list(from.owners, cell);
     const Node& sharers = nodes_[from.sharers];
     const bool may_conflict = access_.writes || (sharers.written & parts_) != 0;
-    if (may_conflict && !(access_.is_atomic && sharers.all_atomic)) judge_list(from.sharers, cell);
+    if (may_conflict && !(access_.is_strong && sharers.all_strong)) judge_list(from.sharers, cell);
 
     known = {from, from, parts_ & ~written(cell), access_number_};
-    if (!access_.writes || access_.is_atomic) {
+    if (!access_.writes || access_.is_strong || access_.is_duplicate) {
       known.to.sharers = with_sharer(from.sharers);
     } else {
       const List others = without_parts(from.owners);
@@ -57,7 +58,7 @@ void Shadow::judge_list(List list, uint32_t cell) {
   for (; list != 0; list = nodes_[list].next) {
     const Access& earlier = nodes_[list].access;
     const Parts overlap = nodes_[list].parts & parts_;
-    if (overlap != 0 && (earlier.writes || access_.writes) && !(earlier.is_atomic && access_.is_atomic)) {
+    if (overlap != 0 && (earlier.writes || access_.writes) && !(earlier.is_strong && access_.is_strong)) {
       judge_.conflict(earlier, access_, cell, overlap);
     }
   }
@@ -70,7 +71,7 @@ Shadow::List Shadow::push(const Access& access, Parts parts, List next) {
                   next,
                   rest.written | (access.writes ? parts : 0),
                   static_cast<uint16_t>(rest.room == 0 ? 0 : rest.room - 1),
-                  rest.all_atomic && access.is_atomic};
+                  rest.all_strong && access.is_strong};
   nodes_.push_back(node);
   return nodes_.size() - 1;
 }
@@ -111,14 +112,6 @@ Shadow::List Shadow::pruned(List list) {
   }
   for (const auto& [node, parts] : scratch_) marks_[succession_key(nodes_[node].access)] = 0;
   return build_from_scratch();
-}
-
-bool Shadow::loaded_by_another(uint32_t cell, WarpId warp) const {
-  for (List list = cells_[cell].sharers; list != 0; list = nodes_[list].next) {
-    const Access& access = nodes_[list].access;
-    if (access.agent == Agent::tmem_load_store && access.warp != warp) return true;
-  }
-  return false;
 }
 
 // A node comes after the rest of its list, so one pass backwards marks and one forwards compacts.

@@ -19,7 +19,7 @@ class Shadow {
   class Judge {
    public:
     virtual ~Judge() = default;
-    /// The two overlap in `cell`, which is not yet updated; one writes, and they are not both atomic.
+    /// The two overlap in `cell`, which is not yet updated; one writes, and they are not both strong.
     virtual void conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) = 0;
   };
 
@@ -39,8 +39,16 @@ class Shadow {
   Parts written(uint32_t cell) const {
     return nodes_[cells_[cell].owners].written | nodes_[cells_[cell].sharers].written;
   }
-  /// Whether a warp other than `warp` has run `tcgen05.ld` on the cell since it was written.
-  bool loaded_by_another(uint32_t cell, WarpId warp) const;
+  /// Whether `test(access)` holds for any access that is remembered for these parts of the cell.
+  template <typename Test>
+  bool any_access(uint32_t cell, Parts parts, Test test) const {
+    for (List list : {cells_[cell].owners, cells_[cell].sharers}) {
+      for (; list != 0; list = nodes_[list].next) {
+        if ((nodes_[list].parts & parts) != 0 && test(nodes_[list].access)) return true;
+      }
+    }
+    return false;
+  }
 
  private:
   using List = uint32_t;  ///< indexes nodes_; 0 is empty
@@ -52,11 +60,11 @@ class Shadow {
     // Of the whole list from here:
     Parts written = 0;
     uint16_t room = 0;  ///< the nodes that may be added before it is pruned
-    bool all_atomic = true;
+    bool all_strong = true;
   };
   struct Cell {
     List owners = 0;   ///< the last ordinary write to each part
-    List sharers = 0;  ///< reads and atomics since
+    List sharers = 0;  ///< reads, strong writes and duplicate stores since
 
     bool operator==(const Cell&) const = default;
   };

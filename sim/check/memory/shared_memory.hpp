@@ -9,15 +9,14 @@ namespace b200sim::check {
 
 class SharedMemory final : private Shadow::Judge {
  public:
-  SharedMemory(Races& races, Reporter& reporter) : races_(races), reporter_(reporter), shadow_(*this) {}
+  SharedMemory(const Ordering& order, Races& races, Reporter& reporter)
+      : order_(order), races_(races), reporter_(reporter), shadow_(*this) {}
   void reset(uint32_t ctas, uint32_t bytes);
 
   /// `access` describes the whole instruction.
   void access_by_lanes(const machine::MemoryAccess& event, Access access);
   void copy(const machine::BulkCopy& copy, SharedAddress start, const Access& access);
-  /// Rows `first_row` to just before `end_row` of an operand, `row_bytes` along K.
-  void read_operand(uint32_t cta, const machine::MmaOperand& operand, std::string_view name, const Access& access,
-                    uint32_t first_row, uint32_t end_row, uint32_t row_bytes = machine::kMmaKBytes);
+  void read_operand(uint32_t cta, const machine::TensorCoreFootprint::SharedRead& read, const Access& access);
   void place_mbarrier(SharedAddress address, Access access);
   void remove_mbarrier(SharedAddress address, const Access& access);
 
@@ -28,13 +27,18 @@ class SharedMemory final : private Shadow::Judge {
   }
   /// Up to a chunk's bytes. Returns whether none of them had been written.
   bool touch(const Access& access, SharedAddress address, uint32_t bytes);
+  /// Whether the bytes are there already, by a store that is not ordered before this one.
+  bool repeats_store(const Access& store, SharedAddress address, const uint8_t* data, uint32_t bytes) const;
+  bool is_same_instruction(const Access& earlier, const Access& later) const;
   void report_unwritten(const Access& access, Level level, SharedAddress address, const std::string& extent);
 
+  const Ordering& order_;
   Races& races_;
   Reporter& reporter_;
   Shadow shadow_;
   OperandChunks operand_chunks_;
   uint32_t cells_per_cta_ = 0;
+  const machine::MemoryAccess* event_ = nullptr;  ///< the latest by lanes
   bool is_invalidating_ = false;
 };
 

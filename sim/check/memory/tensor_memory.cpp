@@ -43,14 +43,16 @@ void TensorMemory::reset(uint32_t ctas) {
 }
 
 void TensorMemory::conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) {
-  const bool is_store = earlier.agent == Agent::tmem_load_store && earlier.writes;
-  races_.judge_tmem({.earlier = earlier,
-                     .later = later,
-                     .in_tmem = true,
-                     .cta = cell / kTmemColumns / kQuarters,
-                     .position = cell % kTmemColumns,
-                     .tmem_lane = cell / kTmemColumns % kQuarters * kWarpSize + std::countr_zero(overlap),
-                     .loaded_since = is_store && shadow_.loaded_by_another(cell, earlier.warp)});
+  const Stamp reader = warps_[earlier.warp].last_reader;
+  races_.judge_tmem(
+      {.earlier = earlier,
+       .later = later,
+       .in_tmem = true,
+       .cta = cell / kTmemColumns / kQuarters,
+       .position = cell % kTmemColumns,
+       .tmem_lane = cell / kTmemColumns % kQuarters * kWarpSize + std::countr_zero(overlap),
+       .history = {&shadow_, cell, ~Parts{0}},
+       .has_mma_between = reader.component == earlier.done.component && reader.value > earlier.done.value});
 }
 
 TensorMemory::Gaps TensorMemory::touch(const Block& block, const Access& access) {
@@ -117,6 +119,7 @@ void TensorMemory::allocate(const TmemAllocation& allocation) {
     });
   }
   cta.latest = allocation;
+  cta.allocator = order_.access(allocation.site, true);
   if (++cta.requests <= cta.grants) return;
   // A pair's columns exist in both CTAs as soon as either has them.
   const uint32_t first_cta = allocation.site.cta / allocation.cta_group * allocation.cta_group;
@@ -131,12 +134,28 @@ void TensorMemory::free(const TmemAllocation& allocation) {
   const uint32_t cta = allocation.site.cta;
   Access access = order_.access(allocation.site, true);
   access.agent = Agent::tmem_free;
+  if (allocation.cta_group == 2) check_pair(allocation, access);
   touch({cta, allocation.first_column, allocation.columns, {kAllLanes, kAllLanes, kAllLanes, kAllLanes}}, access);
   for (uint32_t quarter = 0; quarter < kQuarters; ++quarter) {
     shadow_.forget((cta * kQuarters + quarter) * kTmemColumns + allocation.first_column, allocation.columns);
   }
   remove_columns(ctas_[cta].allocations, allocation);
   ctas_[cta].freed.push_back(allocation);
+}
+
+void TensorMemory::check_pair(const TmemAllocation& freed, const Access& access) {
+  const uint32_t peer = freed.site.cta ^ 1U;
+  if (peer >= ctas_.size()) return;
+  const Access& allocator = ctas_[peer].allocator;
+  if (allocator.site.op != nullptr && order_.issued_before(allocator, access.warp)) return;
+  reporter_.report(Code::tmem_pair, Level::error, freed.site, allocator.site, [&](Finding& finding) {
+    finding.message =
+        fmt::format("CTA {} frees the pair's tensor memory with nothing to order that after CTA {}'s tcgen05.alloc",
+                    freed.site.cta, peer);
+    finding.locations[0].label = "frees it for both CTAs";
+    if (allocator.site.op != nullptr) finding.locations[1].label = "the other CTA may still be here";
+    finding.advice = {"put a cluster barrier before the dealloc; __syncthreads() reaches only one CTA"};
+  });
 }
 
 void TensorMemory::cta_exited(const Site& last_exit) {
@@ -174,8 +193,8 @@ void TensorMemory::load_or_store(const machine::TmemAccess& event) {
   Access access = order_.access(event.site, event.is_store);
   WarpState& warp = warps_[access.warp];
   access.agent = Agent::tmem_load_store;
-  access.done = {order_.component(event.is_store ? Plane::tmem_store_done : Plane::tmem_load_done, access.warp),
-                 ++warp.issued};
+  if (warp.issued == 0) warp.components = order_.add_components(3);
+  access.done = warp.done(event.is_store, ++warp.issued);
   check_lanes(event, access);
 
   Block block{event.site.cta, event.first_column, event.columns};
@@ -187,9 +206,8 @@ void TensorMemory::load_or_store(const machine::TmemAccess& event) {
 }
 
 void TensorMemory::wait(const Site& site, bool stores) {
-  const WarpId warp = order_.warp_of(site);
-  const Plane plane = stores ? Plane::tmem_store_done : Plane::tmem_load_done;
-  order_.clock(warp).learn({order_.component(plane, warp), warps_[warp].issued});
+  const WarpState& warp = warps_[order_.warp_of(site)];
+  if (warp.issued != 0) order_.observe(site, warp.done(stores, warp.issued));
 }
 
 void TensorMemory::load_used(const Site& site, const machine::Op& load) {
@@ -197,7 +215,7 @@ void TensorMemory::load_used(const Site& site, const machine::Op& load) {
   std::vector<Load>& loads = warps_[warp].loads;
   const auto used = std::ranges::find_if(loads, [&](const Load& other) { return other.site.op == &load; });
   if (used == loads.end()) return;
-  order_.clock(warp).learn({order_.component(Plane::tmem_load_used, warp), used->number});
+  order_.observe(site, when_used(warps_[warp].done(false, used->number)));
   if (const Gaps gaps = used->gaps; gaps.cells != 0) {
     report_unwritten(used->site, gaps.cells == gaps.of ? Level::error : Level::warning, "a tcgen05.ld reads", gaps,
                      "check the column against where the MMA or the tcgen05.st put the data");
@@ -205,24 +223,27 @@ void TensorMemory::load_used(const Site& site, const machine::Op& load) {
   loads.erase(used);
 }
 
-void TensorMemory::multiply(const machine::Mma& mma, uint32_t cta, Access access) {
-  const bool uses_half = mma.cta_group == 1 && mma.instruction.m == 64;
-  const auto block_at = [&](layout::TmemAddress address, uint32_t columns) {
-    Block block{cta, address.column, columns};
-    block.lanes.fill(uses_half ? 0xFFFFU << address.lane % kWarpSize : kAllLanes);
-    return block;
-  };
-  if (mma.a.home == machine::MmaOperand::Home::tmem) {
-    access.writes = false;
-    if (const Gaps gaps = touch(block_at(mma.a.tmem, machine::kMmaKBytes / 4), access); gaps.cells != 0) {
-      const bool whole_warps = gaps.cells < gaps.of && gaps.first_column == mma.a.tmem.column && gaps.cells % 8 == 0;
-      report_unwritten(mma.site, whole_warps ? Level::warning : Level::error, "an MMA takes A from", gaps,
-                       "check A's address: one MMA reads 8 columns, which hold 16 packed 16-bit values");
+void TensorMemory::multiply(const machine::Mma& mma, const machine::TensorCoreFootprint& footprint, uint32_t cta,
+                            Access access) {
+  Block d{};
+  access.writes = false;
+  for (const machine::TensorCoreFootprint::TmemRange& range : footprint.tmem()) {
+    const Block block{cta, range.first_column, range.columns, range.lanes};
+    if (range.writes()) {
+      d = block;
+      continue;
     }
-  }
-  Block d = block_at(mma.d, mma.d_columns);
-  for (uint32_t quarter = 0; quarter < kQuarters; ++quarter) {
-    d.lanes[quarter] &= ~mma.disabled_lanes[(cta - mma.first_cta) * kQuarters + quarter];
+    const Gaps gaps = touch(block, access);
+    warps_[access.warp].last_reader = access.done;
+    if (gaps.cells == 0) continue;
+    // Rows that are missing altogether spoil only their own results.
+    const bool is_a = range.role == machine::OperandRole::a;
+    const bool whole_rows =
+        gaps.cells < gaps.of && (!is_a || (gaps.first_column == range.first_column && gaps.cells % range.columns == 0));
+    report_unwritten(mma.site, whole_rows ? Level::warning : Level::error,
+                     fmt::format("an MMA takes {} from", to_string(range.role)), gaps,
+                     is_a ? "check A's address: one MMA reads 8 columns, which hold 16 packed 16-bit values"
+                          : "check their address against where the tcgen05.cp put them");
   }
   access.writes = true;
   access.shape = mma.d.column | mma.d.lane % kWarpSize / 16 << 9 | mma.instruction.n << 10 | mma.instruction.m << 20;
@@ -235,9 +256,9 @@ void TensorMemory::multiply(const machine::Mma& mma, uint32_t cta, Access access
   }
 }
 
-void TensorMemory::copy(const machine::TmemCopy& copy, uint32_t cta, Access access) {
+void TensorMemory::copy(const machine::TensorCoreFootprint& footprint, uint32_t cta, Access access) {
   access.writes = true;
-  touch({cta, copy.destination.column, copy.row_bytes / 4, {kAllLanes, kAllLanes, kAllLanes, kAllLanes}}, access);
+  for (const auto& range : footprint.tmem()) touch({cta, range.first_column, range.columns, range.lanes}, access);
 }
 
 void TensorMemory::report_unwritten(const Site& site, Level level, std::string_view reader, Gaps gaps,

@@ -5,6 +5,7 @@
 
 #include "sim/check/memory/races.hpp"
 #include "sim/check/memory/shadow.hpp"
+#include "sim/machine/footprint.hpp"
 
 namespace b200sim::check {
 
@@ -21,8 +22,8 @@ class TensorMemory final : private Shadow::Judge {
   void load_or_store(const machine::TmemAccess& event);
   void wait(const Site& site, bool stores);
   void load_used(const Site& site, const machine::Op& load);
-  void multiply(const machine::Mma& mma, uint32_t cta, Access access);
-  void copy(const machine::TmemCopy& copy, uint32_t cta, Access access);
+  void multiply(const machine::Mma& mma, const machine::TensorCoreFootprint& footprint, uint32_t cta, Access access);
+  void copy(const machine::TensorCoreFootprint& footprint, uint32_t cta, Access access);
 
  private:
   static constexpr uint32_t kQuarters = machine::kTmemLanes / machine::kWarpSize;
@@ -48,6 +49,11 @@ class TensorMemory final : private Shadow::Judge {
   struct WarpState {
     uint32_t issued = 0;      ///< loads and stores
     std::vector<Load> loads;  ///< not yet used: the latest of each instruction
+    /// Three counters, made at the first load or store: stores waited for, loads waited for, and loads used.
+    Component components = 0;
+    Stamp last_reader;  ///< its latest MMA that reads tensor memory
+
+    Stamp done(bool stores, uint32_t number) const { return {components + (stores ? 0 : 1), number}; }
   };
   /// MMAs of one thread on one accumulator, with no commit or other signal between them.
   struct Run {
@@ -63,6 +69,7 @@ class TensorMemory final : private Shadow::Judge {
     std::vector<machine::TmemAllocation> allocations;
     std::vector<machine::TmemAllocation> freed;  ///< by the site that freed them, until they are allocated again
     machine::TmemAllocation latest{};
+    Access allocator;  ///< of `latest`
     uint32_t requests = 0;
     uint32_t grants = 0;
   };
@@ -70,6 +77,7 @@ class TensorMemory final : private Shadow::Judge {
   void conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) override;
   Gaps touch(const Block& block, const Access& access);
   bool check_allocated(const Block& block, const Access& access);
+  void check_pair(const machine::TmemAllocation& freed, const Access& access);
   void check_lanes(const machine::TmemAccess& event, const Access& access);
   void report_unwritten(const Site& site, Level level, std::string_view reader, Gaps gaps, std::string_view advice);
 

@@ -8,10 +8,17 @@
 namespace b200sim::check {
 
 using machine::LaneMask;
+using machine::Order;
+using machine::Scope;
 using machine::Site;
 
-/// A warp's number in its cluster.
+/// A warp's number in its cluster. It is also the component that counts the warp's epochs.
 using WarpId = uint16_t;
+
+/// Whether the two have a thread in common.
+constexpr bool is_same_thread(const Site& a, const Site& b) {
+  return a.cta == b.cta && a.warp == b.warp && (a.lanes & b.lanes) != 0;
+}
 
 /// What touches memory.
 enum class Agent : uint8_t {
@@ -36,12 +43,33 @@ struct Access {
   Site site;
   Agent agent = Agent::thread;
   bool writes = false;
-  bool is_atomic = false;      ///< or volatile, relaxed and so on: two such never race
+  bool is_strong = false;      ///< atomic, volatile, relaxed or more: two such do not race
   bool is_collective = false;  ///< the warp's as a whole, and no lane's in particular
+  bool is_duplicate = false;   ///< stores the bytes that another thread stores too, with no order between them
   WarpId warp = 0;
-  uint32_t epoch = 0;  ///< the warp's, at issue
-  Stamp done;          ///< who knows this knows that the access is over
+  uint32_t epoch = 0;  ///< the warp's, at issue. An epoch ends whenever the warp signals or fences
+  Stamp done;          ///< the access is over before any thread whose clock includes this
   uint32_t shape = 0;  ///< an MMA's accumulator: its address, M and N
+
+  Stamp issued() const { return {warp, epoch}; }
+};
+
+/// The weakest link of the best chain from one access to another, worst first.
+enum class Missing : uint8_t {
+  signal,   ///< there is no chain
+  release,  ///< nothing released the access
+  acquire,  ///< a receiver did not acquire
+  relay,    ///< a thread passed the news on without a release of its own
+  scope,    ///< a release or an acquire does not reach the other thread
+  lanes,    ///< a lane sent or received for others that it had not met
+  nothing,
+};
+
+struct MissingEdge {
+  Missing what = Missing::nothing;
+  /// With Missing::lanes, one of these is set.
+  LaneMask earlier_lanes = 0;  ///< no chain leads from these
+  LaneMask later_lanes = 0;    ///< the chain leads to other lanes of the warp, but not to these
 };
 
 }  // namespace b200sim::check

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -21,7 +22,15 @@ class AsyncWork {
   struct PendingCommit {
     machine::AsyncId id = 0;
     Access access;
-    Clock clock;  ///< what its arrival will tell
+    Channel message;  ///< what its arrival will tell
+  };
+
+  /// Some lanes' `cp.async` copies up to `last` are complete for whoever knows the stamp.
+  struct CpAsyncCompletion {
+    Site site;  ///< a wait, or a `cp.async.mbarrier.arrive`
+    uint32_t last = 0;
+    uint32_t issued = 0;  ///< by the warp, so far
+    Stamp stamp;
   };
 
   explicit AsyncWork(Ordering& order) : order_(order) {}
@@ -31,8 +40,12 @@ class AsyncWork {
   Access issue(const Site& site, Agent agent);
   void close_group(const Site& site, machine::GroupKind kind);
   void wait(const machine::GroupWait& wait);
-  /// Reached when all the warp's `cp.async` so far are complete.
-  Stamp cp_async_issued(const Site& site);
+  /// The lanes' `cp.async` copies so far are complete when this phase of an mbarrier is.
+  void attach_cp_async(const Site& site, Stamp end_of_phase);
+  /// The first completion of the copy that `warp` knows of. It stands for the copy in Ordering's questions.
+  std::optional<Access> known_completion(const Access& cp_async, WarpId warp) const;
+  /// The first wait or arrival since the copy, by any lane of its warp.
+  const CpAsyncCompletion* next_completion(const Access& cp_async) const;
   /// Reached when a bulk store has not only read its source but written global memory.
   static Stamp written_out(const Access& store) { return {store.done.component + 1, store.done.value}; }
 
@@ -54,13 +67,16 @@ class AsyncWork {
 
   uint32_t key(const Site& site, Agent agent) const;
   Queue& queue(const Site& site, Agent agent);
+  void wait_for_cp_async(const machine::GroupWait& wait);
+  std::span<const CpAsyncCompletion> completions_since(const Access& cp_async) const;
   template <typename Visit>
   void for_each_queue(const Site& site, machine::GroupKind kind, Visit visit);
 
   Ordering& order_;
   std::unordered_map<uint32_t, Queue> queues_;
   std::vector<LaneMask> storing_lanes_;  ///< for each warp, the lanes that have a queue of bulk stores
-  std::vector<Clock> warpgroups_;        ///< what the warps knew when they issued their wgmmas
+  std::vector<Channel> warpgroups_;      ///< what the warps knew when they issued their wgmmas
+  std::vector<std::vector<CpAsyncCompletion>> cp_async_completions_;  ///< for each warp
   std::deque<PendingCommit> commits_;
   PendingCommit performed_;
 };

@@ -1,6 +1,8 @@
+// Vector clocks. docs/ordering.md works through an example.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -20,25 +22,108 @@ class Clock {
  public:
   uint32_t operator[](Component component) const { return component < values_.size() ? values_[component] : 0; }
   bool knows(Stamp stamp) const { return (*this)[stamp.component] >= stamp.value; }
+  Component size() const { return values_.size(); }
+  bool operator==(const Clock&) const = default;
 
-  void learn(Stamp stamp) {
+  void set(Stamp stamp) {
     if (stamp.component >= values_.size()) values_.resize(stamp.component + 1);
-    values_[stamp.component] = std::max(values_[stamp.component], stamp.value);
+    values_[stamp.component] = stamp.value;
   }
-
-  /// Learns the other clock's components from `first` to just before `end`.
-  void join(const Clock& other, Component first = 0, Component end = ~Component{0}) {
-    const size_t last = std::min<size_t>(end, other.values_.size());
-    if (last > values_.size()) values_.resize(last);
+  void learn(Stamp stamp) {
+    if (!knows(stamp)) set(stamp);
+  }
+  void join(const Clock& other) {
+    const size_t count = other.values_.size();
+    if (count > values_.size()) values_.resize(count);
     uint32_t* ours = values_.data();
     const uint32_t* theirs = other.values_.data();
-    for (size_t i = first; i < last; ++i) ours[i] = std::max(ours[i], theirs[i]);
+    for (size_t i = 0; i < count; ++i) ours[i] = std::max(ours[i], theirs[i]);
   }
-
   void clear() { values_.clear(); }
 
  private:
   std::vector<uint32_t> values_;
+};
+
+/// A thread has one clock of each kind. `exact` is happens-before. Each kind above it drops one more of its
+/// conditions, so the last kind that knows of an access tells which condition a race has failed.
+enum class ClockKind : uint8_t {
+  executed,  ///< some chain of signals leads from the access
+  released,  ///< and the access's own warp released it
+  acquired,  ///< and every receiver acquired
+  relayed,   ///< and every sender released
+  scoped,    ///< and the scopes of each pair include both threads
+  exact,     ///< and each lane that received is the one that sends, or has met it at a barrier
+
+  // Accesses that a fence has followed. Any signal passes these on.
+  shared_proxy_fenced,
+  global_proxy_fenced,
+  tcgen05_fenced,  ///< `tcgen05.fence::before_thread_sync`, in the access's own warp
+  tensormap_released,
+  tensormap_acquired,
+  gpu_released,  ///< a release at GPU scope, by any thread
+  gpu_acquired,
+
+  // These are not passed on.
+  signalled,            ///< heard of from the access's own warp
+  after_tcgen05_fence,  ///< known when the warp last ran `tcgen05.fence::after_thread_sync`
+};
+inline constexpr size_t kClockKinds = static_cast<size_t>(ClockKind::after_tcgen05_fence) + 1;
+
+/// The kinds from `first` to `last`, for a loop.
+template <ClockKind first, ClockKind last>
+inline constexpr auto kKindsFrom = [] {
+  std::array<ClockKind, static_cast<size_t>(last) - static_cast<size_t>(first) + 1> kinds{};
+  for (size_t i = 0; i < kinds.size(); ++i) kinds[i] = static_cast<ClockKind>(static_cast<size_t>(first) + i);
+  return kinds;
+}();
+inline constexpr auto kOrderKinds = kKindsFrom<ClockKind::executed, ClockKind::exact>;
+inline constexpr auto kFenceKinds = kKindsFrom<ClockKind::shared_proxy_fenced, ClockKind::gpu_acquired>;
+
+/// One clock of each kind.
+class Clocks {
+ public:
+  Clock& operator[](ClockKind kind) { return clocks_[static_cast<size_t>(kind)]; }
+  const Clock& operator[](ClockKind kind) const { return clocks_[static_cast<size_t>(kind)]; }
+
+  void join(const Clocks& other) {
+    for (size_t kind = 0; kind < kClockKinds; ++kind) clocks_[kind].join(other.clocks_[kind]);
+  }
+  void clear() {
+    for (Clock& clock : clocks_) clock.clear();
+  }
+
+ private:
+  std::array<Clock, kClockKinds> clocks_;
+};
+
+/// What the signals on one barrier or flag have said so far.
+struct Channel {
+  Clocks to_cluster;
+  /// For each CTA, the `scoped` and `exact` clocks that its threads released at any scope. Unused with one CTA.
+  std::vector<std::array<Clock, 2>> to_own_cta;
+
+  const Clock& executed() const { return to_cluster[ClockKind::executed]; }
+
+  Clock& within(uint32_t cta, ClockKind kind) {
+    if (cta >= to_own_cta.size()) to_own_cta.resize(cta + 1);
+    return to_own_cta[cta][kind == ClockKind::exact ? 1 : 0];
+  }
+  const Clock& within(uint32_t cta, ClockKind kind) const {
+    static const Clock nothing;
+    return cta < to_own_cta.size() ? to_own_cta[cta][kind == ClockKind::exact ? 1 : 0] : nothing;
+  }
+  void join(const Channel& other) {
+    to_cluster.join(other.to_cluster);
+    for (uint32_t cta = 0; cta < other.to_own_cta.size(); ++cta) {
+      for (const ClockKind kind : {ClockKind::scoped, ClockKind::exact})
+        within(cta, kind).join(other.within(cta, kind));
+    }
+  }
+  void clear() {
+    to_cluster.clear();
+    for (auto& clocks : to_own_cta) std::ranges::for_each(clocks, &Clock::clear);
+  }
 };
 
 }  // namespace b200sim::check

@@ -67,12 +67,15 @@ std::string column_range(uint32_t first, uint32_t count) {
 }
 
 std::string_view noun_of(const Access& access) {
+  using machine::OpClass;
+  const machine::OpInfo& op = access.site.op->info;
   switch (access.agent) {
     case Agent::thread:
-      if (access.site.op->instruction->opcode.starts_with("mbarrier")) return "an mbarrier operation";
-      if (access.site.op->instruction->opcode.starts_with("tcgen05")) return "a tcgen05.alloc";
+      if (is_mbarrier(op.op_class)) return "an mbarrier operation";
+      if (op.is(OpClass::tmem_allocate)) return "a tcgen05.alloc";
+      if (op.is(OpClass::cp_async)) return "a cp.async";
       if (!access.writes) return "a load";
-      return access.site.op->instruction->opcode.starts_with("st") ? "a store" : "an atomic";
+      return op.is(OpClass::atomic, OpClass::exchange, OpClass::reduction) ? "an atomic" : "a store";
     case Agent::cp_async: return "a cp.async";
     case Agent::mbarrier: return "an mbarrier.init";
     case Agent::bulk_load: return "a TMA load";
@@ -87,7 +90,7 @@ std::string_view noun_of(const Access& access) {
   return {};
 }
 
-std::string the(const Access& access) {
+std::string definite_noun_of(const Access& access) {
   const std::string_view noun = noun_of(access);
   return "the" + std::string(noun.substr(noun.find(' ')));
 }

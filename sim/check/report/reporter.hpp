@@ -64,6 +64,6 @@ std::string column_range(uint32_t first, uint32_t count);
 /// "a TMA load", "an MMA"
 std::string_view noun_of(const Access& access);
 /// The same with "the".
-std::string the(const Access& access);
+std::string definite_noun_of(const Access& access);
 
 }  // namespace b200sim::check

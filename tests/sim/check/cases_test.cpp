@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "sim/check/order/practices.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
 
@@ -108,9 +109,41 @@ TEST(Findings, AreTheSameAtAnyNumberOfJobs) {
   }
 }
 
+TEST(Findings, BetweenBlocksAreTheSameAtAnyNumberOfJobs) {
+  for (const char* name : {"blocks_overlap_by_a_byte", "turn_passed_without_fence", "turn_taken_without_acquire"}) {
+    const ProcessResult alone = run_case(name, "broken", {"--seed", "2", "--jobs", "1"}, "10");
+    EXPECT_EQ(count_findings(alone.err), 1) << name;
+    EXPECT_EQ(run_case(name, "broken", {"--seed", "2", "--jobs", "8"}, "10").err, alone.err) << name;
+    EXPECT_EQ(run_case(name, "fixed", {"--strict", "--seed", "2", "--jobs", "8"}, "10").err, "") << name;
+  }
+}
+
+TEST(Findings, TheManualListsEveryPractice) {
+  constexpr std::string_view kHeader = "| Practice | By default | Evidence |\n|---|---|---|\n";
+  std::string table(kHeader);
+  for (const check::PracticeInfo& row : check::all_practices()) {
+    std::string level(row.level ? to_string(*row.level) : "allowed");
+    if (row.level == diagnostics::Level::strict) level = "only `--strict`";
+    table += "| " + std::string(row.description) + " | " + level + " | " + std::string(row.evidence) + " |\n";
+  }
+  const std::string path = source_path("docs/ordering.md");
+  std::string manual = read_file(path);
+  const size_t start = manual.find(kHeader);
+  ASSERT_NE(start, std::string::npos);
+  const size_t length = manual.find("\n\n", start) + 1 - start;
+  if (std::getenv("B200SIM_UPDATE") == nullptr) {
+    EXPECT_EQ(manual.substr(start, length), table);
+  } else {
+    std::ofstream(path) << manual.replace(start, length, table);
+  }
+}
+
 TEST(Findings, NothingCarriesOverFromOneClusterToTheNext) {
   for (const char* name : {"store_not_awaited", "one_group_too_many", "practice_pair_mma_reads_peers_copy"}) {
-    EXPECT_EQ(run_case(name, "fixed", {"--strict", "--jobs", "1"}, "3").err, "") << name;
+    // The copies of a case all store to the same place.
+    const ProcessResult result = run_case(name, "fixed", {"--strict", "--jobs", "1", "--allow", "global-race"}, "3");
+    EXPECT_EQ(count_findings(result.err), 0) << name;
+    EXPECT_EQ(result.status, 0) << name;
   }
 }
 

@@ -101,6 +101,33 @@ CLUSTER_CASE(multicast_over_peers_tile, 1, 2) {
   sync_cluster();
 }
 
+CLUSTER_CASE(pair_frees_without_meeting, 1, 2) {
+  __shared__ uint32_t base;
+  PTX("tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32 [%0], 64;" ::"r"(shared_address(&base)));
+  __syncthreads();
+  if (fixed) sync_cluster_relaxed();
+  PTX("tcgen05.dealloc.cta_group::2.sync.aligned.b32 %0, 64;" ::"r"(base));
+}
+
+CLUSTER_CASE(practice_tmem_address_after_relaxed_barrier, 2, 2) {
+  __shared__ uint32_t base;
+  if (warp_index() == 0) tmem::allocate(base, kColumns);
+  fixed ? sync_cluster() : sync_cluster_relaxed();
+  if (warp_index() == 1) tmem::deallocate(base, kColumns);
+}
+
+CLUSTER_CASE(practice_last_commit_never_awaited, 1, 2) {
+  __shared__ Mbarrier empty;
+  init_for_cta(empty, 1);
+  sync_cluster();
+  if (rank() == 0 && elect_one()) {
+    PTX("tcgen05.commit.cta_group::2.mbarrier::arrive::one.multicast::cluster.b64 [%0], %1;" ::"l"(&empty),
+        "h"(uint16_t{3}));
+  }
+  if (fixed) wait_for_cluster(empty);
+  sync_cluster();
+}
+
 CLUSTER_CASE(practice_remote_arrival_with_cta_scope, 1, 2) {
   __shared__ Mbarrier ready;
   init_for_cta(ready, 1);

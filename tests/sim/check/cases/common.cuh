@@ -40,7 +40,7 @@ __device__ __forceinline__ void give_way(Mbarrier& unrelated, const uint32_t* gl
   __shared__ alignas(16) uint32_t scrap[4];
   if (elect_one()) {
     mbarrier::init(unrelated, 1);
-    expect_and_load(scrap, global, sizeof scrap, unrelated);
+    expect_and_load(scrap, global + kGlobalWords - 4, sizeof scrap, unrelated);
     mbarrier::wait(unrelated, 0);
   }
   __syncwarp();

@@ -196,6 +196,24 @@ CASE(cp_async_not_awaited, 2) {
   global[512 + threadIdx.x] = tile[63 - threadIdx.x].x;
 }
 
+CASE(cp_async_awaited_by_one_lane, 1) {
+  __shared__ uint4 tile[32];
+  cp_async_16(tile + threadIdx.x, global + 4 * threadIdx.x);
+  if (fixed || threadIdx.x == 0) PTX("cp.async.wait_all;" ::);
+  __syncthreads();
+  global[512 + threadIdx.x] = tile[31 - threadIdx.x].x;
+}
+
+// Only the odd lanes commit a second group, so the wait leaves the even lanes' first one pending.
+CASE(cp_async_groups_differ_by_lane, 1) {
+  __shared__ uint4 tile[32];
+  cp_async_16(tile + threadIdx.x, global + 4 * threadIdx.x);
+  PTX("cp.async.commit_group;" ::);
+  if (fixed || threadIdx.x % 2 == 1) PTX("cp.async.commit_group;" ::);
+  PTX("cp.async.wait_group 1;" ::);
+  global[512 + threadIdx.x] = tile[threadIdx.x].x;
+}
+
 CASE(cp_async_with_plain_arrival, 2) {
   __shared__ uint4 tile[32];
   __shared__ Mbarrier full;

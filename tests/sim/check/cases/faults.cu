@@ -1,7 +1,7 @@
 // What the machine cannot execute, and so reports with or without the checks.
 #include "tests/sim/check/cases/tensor_core.cuh"
 
-CASE(global_out_of_bounds, 1) { global[kGlobalWords - 32 + threadIdx.x + (fixed ? 0 : 1)] = 1; }
+CASE(global_out_of_bounds, 1) { global[kGlobalWords + threadIdx.x + (fixed ? 0 : 1)] = 1; }
 
 CASE(shared_out_of_bounds, 1) {
   __shared__ uint32_t values[32];

@@ -1,5 +1,5 @@
 // What working kernels do although the ISA's letter forbids it, or once did: no case here may be an error.
-// docs/findings.md has the table. The practices of CTA pairs are in clusters.cu.
+// docs/ordering.md has the table. The practices of CTA pairs are in clusters.cu.
 #include "tests/sim/check/cases/tensor_core.cuh"
 
 namespace {
@@ -62,6 +62,15 @@ CASE(practice_load_then_store_in_one_warp, 4) {
   end_tmem(base);
 }
 
+// CUTLASS's stream-K fix-up never waits for its store, but its own load of the result completes it.
+CASE(practice_store_completed_by_own_load, 4) {
+  const uint32_t base = begin_tmem();
+  start_store(base + own_lanes());
+  if (fixed) tmem::wait_stores();
+  load_and_wait(base + own_lanes(), global);
+  end_tmem(base);
+}
+
 CASE(practice_store_passed_to_a_loading_warp, 8) {
   const uint32_t base = begin_tmem();
   if (warp_index() < 4) start_store(base + own_lanes());
@@ -84,6 +93,19 @@ CASE(practice_cp_async_into_mma, 4) {
     commit_and_wait(done);
   }
   end_tmem(d);
+}
+
+CASE(practice_tmem_address_becomes_a_tile, 1) {
+  __shared__ alignas(16) uint32_t tile[32];
+  __shared__ Mbarrier full;
+  tmem::allocate(tile[0], kColumns);
+  init_for_cta(full, 1);
+  const uint32_t base = tile[0];
+  if (fixed) tma::fence_async_proxy();
+  __syncthreads();
+  if (threadIdx.x == 0) expect_and_load(tile, global, sizeof tile, full);
+  mbarrier::wait(full, 0);
+  tmem::deallocate(base, kColumns);
 }
 
 CASE(practice_generic_store_into_mma, 4) {

@@ -35,6 +35,20 @@ CASE(commit_by_another_lane, 4) {
   end_tmem(d);
 }
 
+// The twin has an MMA between the two copies, and each is then pipelined with the next.
+CASE(copies_into_one_operand, 4) {
+  BEGIN_PRODUCT(1);
+  if (threadIdx.x == 0) {
+#pragma unroll 1
+    for (int step = 0; step < 2; ++step) {
+      PTX("tcgen05.cp.cta_group::1.128x256b [%0], %1;" ::"r"(d + kN), "l"(product.a.descriptor().bits()));
+      if (fixed || step == 1) tcgen05::mma(d, d + kN, product.b.descriptor(), kProduct, fixed && step == 1);
+    }
+    commit_and_wait(done);
+  }
+  end_tmem(d);
+}
+
 CASE(operand_refilled_under_mma, 4) {
   BEGIN_PRODUCT(1);
   if (threadIdx.x == 0) {

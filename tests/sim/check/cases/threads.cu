@@ -31,7 +31,7 @@ CASE(atomic_before_clear, 3) {
   if (fixed) __syncthreads();
   if (threadIdx.x >= 32) atomicAdd(&total, threadIdx.x);
   __syncthreads();
-  global[0] = total;
+  global[threadIdx.x] = total;
 }
 
 // The read follows the latest atomic, its own warp's, but not the other warp's.
@@ -93,6 +93,66 @@ CASE(relaxed_arrival, 2) {
     mbarrier::wait(sent, 0);
     global[0] = message;
   }
+}
+
+// An unrelated word at the same place in its 256 bytes.
+CASE(another_flag_acquired, 2) {
+  __shared__ uint32_t message;
+  if (threadIdx.x == 0) {
+    message = global[1];
+    PTX("st.release.cta.global.u32 [%0], 1;" ::"l"(global + 2));
+  } else if (threadIdx.x == 32) {
+    while (load_acquire(global + (fixed ? 2 : 66)) == 0 && fixed) {
+    }
+    global[0] = message;
+  }
+}
+
+CASE(fences_in_the_wrong_direction, 2) {
+  __shared__ uint32_t message;
+  __shared__ Mbarrier sent;
+  init_for_cta(sent, 1);
+  if (threadIdx.x == 0) {
+    message = global[1];
+    if (fixed) PTX("fence.release.cta;" ::);
+    PTX("fence.acquire.cta;" ::);
+    PTX("mbarrier.arrive.relaxed.cta.shared::cta.b64 _, [%0];" ::"r"(shared_address(&sent)));
+  } else if (threadIdx.x == 32) {
+    mbarrier::wait(sent, 0);
+    global[0] = message;
+  }
+}
+
+CASE(relaxed_wait_then_release_fence, 2) {
+  __shared__ uint32_t message;
+  __shared__ Mbarrier sent;
+  init_for_cta(sent, 1);
+  if (threadIdx.x == 0) {
+    message = global[1];
+    mbarrier::arrive(sent);
+  } else if (threadIdx.x == 32) {
+    PTX("{ .reg .pred p; again: mbarrier.try_wait.parity.relaxed.cta.shared::cta.b64 p, [%0], 0; @!p bra again; }" ::
+            "r"(shared_address(&sent)));
+    if (fixed) PTX("fence.acquire.cta;" ::);
+    PTX("fence.release.cta;" ::);
+    global[0] = message;
+  }
+}
+
+// Each warp reads the value back with no barrier, as its own store has left it.
+CASE(practice_warps_store_one_value, 3) {
+  __shared__ uint32_t found[3];
+  found[fixed ? warp_index() : 0] = 1;
+  __syncwarp();
+  keep(found);
+  global[threadIdx.x] = found[fixed ? warp_index() : 0];
+}
+
+CASE(practice_warps_store_one_matrix, 2) {
+  __shared__ uint4 rows[16];
+  PTX("stmatrix.sync.aligned.m8n8.x1.shared.b16 [%0], {%1};" ::"r"(
+          shared_address(rows + lane_index() % 8 + (fixed ? 8 * warp_index() : 0))),
+      "r"(lane_index()));
 }
 
 CASE(arrive_acquires_nothing, 2) {

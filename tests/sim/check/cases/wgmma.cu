@@ -42,6 +42,20 @@ CASE(wgmma_operand_refilled, 4) {
   global[128 + threadIdx.x] = d[0];
 }
 
+CASE(wgmma_of_another_warpgroup, 8) {
+  __shared__ Operands operands;
+  if (threadIdx.x < 128) operands.clear();
+  tma::fence_async_proxy();
+  __syncthreads();
+  float d[4] = {};
+  operands.multiply(d);
+  PTX("wgmma.wait_group.sync.aligned 0;" ::);
+  if (fixed) __syncthreads();
+  if (threadIdx.x == 255) operands.b[0].x = 1;
+  keep(&operands);
+  global[threadIdx.x] = d[0];
+}
+
 CASE(wgmma_without_proxy_fence, 4) {
   __shared__ Operands operands;
   operands.clear();

@@ -8,13 +8,13 @@
 
 namespace b200sim::check {
 
-class Departures {
+class CtaLifetime {
  public:
-  Departures(const Ordering& order, Reporter& reporter) : order_(order), reporter_(reporter) {}
+  CtaLifetime(const Ordering& order, Reporter& reporter) : order_(order), reporter_(reporter) {}
   void reset(uint32_t ctas, uint32_t threads_per_cta);
 
   /// A copy that touches the CTA, or anything from another CTA that does.
-  void visit(uint32_t cta, const Access& access);
+  void use(uint32_t cta, const Access& access);
   /// True when these are the CTA's last threads; `known` is all that its threads knew.
   bool exit(const Site& site, const Clock& known);
 
@@ -22,7 +22,7 @@ class Departures {
   struct Cta {
     uint32_t threads = 0;
     Site last_exit;
-    std::vector<Access> visits;  ///< the latest for each counter
+    std::vector<Access> uses;  ///< the latest for each counter
   };
 
   void check_started(uint32_t cta, const Access& access);
