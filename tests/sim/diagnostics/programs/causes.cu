@@ -81,5 +81,6 @@ CASE(race_before_an_endless_loop, 2) {
   values[threadIdx.x] = threadIdx.x;
   keep(values);
   global[threadIdx.x] = values[63 - threadIdx.x];
-  for (uint64_t turn = 0; !fixed; ++turn) global[64 + threadIdx.x] = turn + clock();  // the endless line
+  if (fixed) return;
+  for (uint64_t turn = 0;; ++turn) global[64 + threadIdx.x] = turn + clock();  // the endless line
 }
