@@ -36,10 +36,10 @@ MbarrierState update_mbarrier(Cluster& cluster, MbarrierUpdate update) {
                     cluster.shared_name(update.address, 8), state.expected),
         {fmt::format("phase {} had {} arrivals and {} bytes still to come when these {} arrived", state.phase,
                      state.pending, state.pending_bytes, update.arrivals)},
-        {state.pending == 0
-             ? "if this arrival is meant for the next phase, it has run ahead: wait for the buffer to be consumed first;\n"
-"if that wait is there, check its parity: on a fresh barrier, a wait for 1 passes at once"
-             : "make the count in mbarrier.init match the arrivals",
+        {state.pending == 0 ? "if this arrival is meant for the next phase, it has run ahead: wait for the buffer to "
+                              "be consumed first;\n"
+                              "if that wait is there, check its parity: on a fresh barrier, a wait for 1 passes at once"
+                            : "make the count in mbarrier.init match the arrivals",
          "every thread that executes an arrive counts: if one is meant to, elect it"}};
   }
   if (std::abs(pending_bytes) > kMaxMbarrierCount) {

@@ -55,9 +55,13 @@ void NamedBarriers::check(const Barrier& barrier, uint32_t id, const Arrival& ar
       (!barrier.previous.empty() || line_key(first->access.site) == line_key(site))) {
     report_second_arrival(Level::suspect, id, first->access.site, site);
   }
-  if (barrier.previous.empty() || (arrival.threads == 0 && barrier.previous.front().threads == 0)) return;
+  if (barrier.previous.empty()) return;
+  // A warp that waited at a __syncthreads() knows of every arrival, so two of them are enough to tell.
+  const auto knows = [&](const Arrival& earlier) { return order_.issued_before(earlier.access, arrival.access.warp); };
+  const bool is_whole_cta = arrival.threads == 0 && barrier.previous.front().threads == 0;
+  if (is_whole_cta && knows(barrier.previous.front()) && knows(barrier.previous.back())) return;
   for (const Arrival& earlier : barrier.previous) {
-    if (order_.issued_before(earlier.access, arrival.access.warp)) continue;
+    if (knows(earlier)) continue;
     if (const auto first = own(barrier.previous); first != barrier.previous.end()) {
       report_second_arrival(Level::error, id, first->access.site, site);
       return;
