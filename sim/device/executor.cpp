@@ -30,6 +30,7 @@ Executor::Executor(Simulator& simulator) : simulator_(simulator) {}
 Executor::~Executor() = default;
 
 void Executor::add(Operation operation) {
+  vain_queries_ = 0;
   const Timeline timeline = operation.stamp.timeline;
   queues_[timeline].operations.push_back(std::move(operation));
 }
@@ -61,6 +62,7 @@ bool Executor::advance() {
     }
     if (fault_ != Error::none) queues_.clear();
     quiet_passes = best == Progress::none ? quiet_passes + 1 : 0;
+    if (best != Progress::none) vain_queries_ = 0;
     turns += best == Progress::some ? 1 : 0;
   }
   simulator_.host_guard.close();
@@ -177,15 +179,24 @@ bool Executor::waits_for_host_memory() const {
   });
 }
 
+/// A loop around a query is a wait too, and must not hide a deadlock.
+bool Executor::keeps_querying_in_vain() {
+  constexpr uint32_t kQueriesOfALoop = 100;
+  if (vain_queries_++ == 0) first_vain_query_ = SteadyClock::now();
+  return vain_queries_ > kQueriesOfALoop &&
+         !simulator_.listener.may_be_released(true, SteadyClock::now() - first_vain_query_);
+}
+
 bool Executor::complete(const Clock& clock, bool only_query) {
   for (auto stalled_since = SteadyClock::now(); is_queued(clock);) {
     const bool is_spinning = advance();
     if (!is_queued(clock)) break;
-    if (only_query) return false;
+    if (only_query && !keeps_querying_in_vain()) return false;
     if (is_spinning) {
       stalled_since = SteadyClock::now();
       simulator_.listener.let_other_threads_run();
-    } else if (simulator_.listener.may_be_released(waits_for_host_memory(), SteadyClock::now() - stalled_since)) {
+    } else if (!only_query &&
+               simulator_.listener.may_be_released(waits_for_host_memory(), SteadyClock::now() - stalled_since)) {
       simulator_.listener.let_other_threads_run();
     } else {
       finish_kernel(ready_queues().front());

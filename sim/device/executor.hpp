@@ -2,6 +2,7 @@
 // Work stays queued only behind a kernel that waits for the host or for another stream.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <map>
 #include <memory>
@@ -60,11 +61,14 @@ class Executor {
   /// False if it is only a query, and the work has not completed.
   bool complete(const Clock& clock, bool only_query);
   bool waits_for_host_memory() const;
+  bool keeps_querying_in_vain();
 
   Simulator& simulator_;
   std::map<Timeline, Queue> queues_;
   std::vector<Tools> idle_tools_;
   Error fault_ = Error::none;
+  uint32_t vain_queries_ = 0;  ///< since any work was added or made progress
+  std::chrono::steady_clock::time_point first_vain_query_;
   Time estimated_time_;  ///< of all launches so far
   bool has_uncomputed_results_ = false;
   bool is_in_host_function_ = false;

@@ -10,6 +10,11 @@
   __asm__(".symver b200sim_cuda12_" #name ", " #name "@libcudart.so.12"); \
   B200SIM_EXPORT cudaError_t b200sim_cuda12_##name
 
+/// Exports one of CUDA 13's functions under the name that it had in CUDA 12.
+#define RENAMED(old, current)                                                                       \
+  __asm__(".pushsection .text\n.globl " #old "\n.type " #old ", @function\n" #old ": jmp " #current \
+          "@PLT\n.popsection");
+
 extern "C" void b200sim_use_per_thread_stream();
 
 namespace {
@@ -68,11 +73,26 @@ CUDA_12(cudaPointerGetAttributes)(void* attributes, const void* pointer) {
   return error;
 }
 
-CUDA_12(cudaThreadSynchronize)() { return cudaDeviceSynchronize(); }
-CUDA_12(cudaThreadExit)() { return cudaDeviceReset(); }
-CUDA_12(cudaEventElapsedTime_v2)(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  return cudaEventElapsedTime(milliseconds, start, end);
-}
+RENAMED(cudaThreadSynchronize, cudaDeviceSynchronize)
+RENAMED(cudaThreadExit, cudaDeviceReset)
+RENAMED(cudaThreadGetLimit, cudaDeviceGetLimit)
+RENAMED(cudaThreadSetLimit, cudaDeviceSetLimit)
+RENAMED(cudaThreadGetCacheConfig, cudaDeviceGetCacheConfig)
+RENAMED(cudaThreadSetCacheConfig, cudaDeviceSetCacheConfig)
+RENAMED(cudaEventElapsedTime_v2, cudaEventElapsedTime)
+RENAMED(cudaMemAdvise_v2, cudaMemAdvise)
+RENAMED(cudaMemPrefetchAsync_v2, cudaMemPrefetchAsync)
+RENAMED(cudaMemPrefetchAsync_v2_ptsz, cudaMemPrefetchAsync_ptsz)
+RENAMED(cudaStreamGetCaptureInfo_v3, cudaStreamGetCaptureInfo)
+RENAMED(cudaStreamGetCaptureInfo_v3_ptsz, cudaStreamGetCaptureInfo_ptsz)
+RENAMED(cudaStreamUpdateCaptureDependencies_v2, cudaStreamUpdateCaptureDependencies)
+RENAMED(cudaStreamUpdateCaptureDependencies_v2_ptsz, cudaStreamUpdateCaptureDependencies_ptsz)
+RENAMED(cudaGraphAddNode_v2, cudaGraphAddNode)
+RENAMED(cudaGraphAddDependencies_v2, cudaGraphAddDependencies)
+RENAMED(cudaGraphRemoveDependencies_v2, cudaGraphRemoveDependencies)
+RENAMED(cudaGraphGetEdges_v2, cudaGraphGetEdges)
+RENAMED(cudaGraphNodeGetDependencies_v2, cudaGraphNodeGetDependencies)
+RENAMED(cudaGraphNodeGetDependentNodes_v2, cudaGraphNodeGetDependentNodes)
 
 // These have no data for the edges.
 CUDA_12(cudaStreamGetCaptureInfo_v2)(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id,

@@ -41,7 +41,8 @@ cudaDeviceProp device_properties() {
   p.memPitch = INT32_MAX;
   p.textureAlignment = p.surfaceAlignment = 512;
   p.texturePitchAlignment = 32;
-  p.asyncEngineCount = p.concurrentKernels = p.streamPrioritiesSupported = p.computePreemptionSupported = 1;
+  p.asyncEngineCount = spec.has_tcgen05() ? 4 : 3;
+  p.concurrentKernels = p.streamPrioritiesSupported = p.computePreemptionSupported = 1;
   p.unifiedAddressing = p.managedMemory = p.concurrentManagedAccess = p.memoryPoolsSupported = 1;
   p.canMapHostMemory = p.hostRegisterSupported = p.canUseHostPointerForRegisteredMem = 1;
   p.globalL1CacheSupported = p.localL1CacheSupported = p.ECCEnabled = p.clusterLaunch = p.cooperativeLaunch = 1;
@@ -81,7 +82,7 @@ int64_t device_attribute(int attribute) {
     case cudaDevAttrClockRate: return simulator().options.spec.clock_khz;
     case cudaDevAttrMemoryClockRate: return simulator().options.spec.has_tcgen05() ? 3996000 : 2619000;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
-    case cudaDevAttrAsyncEngineCount:
+    case cudaDevAttrAsyncEngineCount: return p.asyncEngineCount;
     case cudaDevAttrGpuOverlap:
     case cudaDevAttrConcurrentKernels:
     case cudaDevAttrStreamPrioritiesSupported:

@@ -1,0 +1,2 @@
+b200sim_tests(device b200sim_device b200sim_check)
+set_target_properties(device_tests PROPERTIES UNITY_BUILD ON)
