@@ -90,10 +90,10 @@ Canvas mbarrier_over_time() {
 }
 
 Canvas mbarrier_ring() {
-  constexpr int kTurns = 3;
+  constexpr int kLaps = 3;
   Canvas canvas("Two barriers take one slot back and forth between producer and consumer",
-                "Three turns of one slot. The consumer waits on full with parity turn % 2, and the producer on empty "
-                "with the other parity. So the producer's first wait passes at once, on a fresh barrier.",
+                "Three laps of one slot. On lap n the consumer waits for phase n of full, and the producer for phase "
+                "n - 1 of empty. On lap 0 the slot has not been used, so the producer does not wait.",
                 kBarrierFooter);
   const auto row = [](double y, double height) { return Box{96, y, kWidth - 96, height}; };
   const Box producer = row(30, 56);
@@ -105,20 +105,21 @@ Canvas mbarrier_ring() {
   name_row(canvas, empty, "phase of empty");
   name_row(canvas, consumer, "consumer");
   const auto span = [](const Box& of, double from, double to) {
-    const double length = kTurns + 0.1;
+    const double length = kLaps + 0.1;
     return of.columns(std::max(from, 0.0), std::min(to, length) - std::max(from, 0.0), length);
   };
-  for (int phase = 0; phase <= kTurns; ++phase) {
+  for (int phase = 0; phase <= kLaps; ++phase) {
     const double strength = phase % 2 == 0 ? 0.14 : 0.45;
     block(canvas, span(full, phase - 0.5, phase + 0.5), kK.tint(strength), fmt::format("{}", phase), kBody.bold());
     block(canvas, span(empty, phase, phase + 1), kS.tint(strength), fmt::format("{}", phase), kBody.bold());
   }
-  for (int turn = 0; turn < kTurns; ++turn) {
-    const Box load = span(producer, turn, turn + 0.5);
-    const Box use = span(consumer, turn + 0.5, turn + 1);
-    canvas.text(span(row(8, 0), turn, turn + 1).center(), fmt::format("turn {}", turn), kHeading.centered());
-    card(canvas, load, kK, "TMA fills it", fmt::format("after empty, parity {}", (turn + 1) % 2));
-    card(canvas, use, kS, "MMAs read it", fmt::format("after full, parity {}", turn % 2));
+  for (int lap = 0; lap < kLaps; ++lap) {
+    const Box load = span(producer, lap, lap + 0.5);
+    const Box use = span(consumer, lap + 0.5, lap + 1);
+    canvas.text(span(row(8, 0), lap, lap + 1).center(), fmt::format("lap {}", lap), kHeading.centered());
+    card(canvas, load, kK, "TMA fills it",
+         lap == 0 ? "with no wait" : fmt::format("after empty, parity {}", (lap - 1) % 2));
+    card(canvas, use, kS, "MMAs read it", fmt::format("after full, parity {}", lap % 2));
     canvas.arrow({{load.right(), load.bottom()}, {load.right(), full.y}});
     canvas.text({load.right() + 8, load.bottom() + 14}, "the last byte", kTick);
     canvas.arrow({{use.right(), use.y}, {use.right(), empty.bottom()}});

@@ -71,8 +71,14 @@ class Exercise:
         folder = ROOT / ("docs/guide" if self.is_stage else "docs/guide/lessons")
         return max(page for page in folder.glob("[0-9][0-9]-*.md") if int(page.name[:2]) <= number)
 
+    @property
+    def statement(self) -> str:
+        if self.within_percent is None:
+            return self.task
+        return f"{self.task}\n\nThe target is the solution's estimated time plus {self.within_percent}%."
+
     def starter(self) -> str:
-        statement = f"{self.name}: {self.title}\n\n{self.task}"
+        statement = f"{self.name}: {self.title}\n\n{self.statement}"
         if self.kind == "predict":
             blanks = "".join(f"{name} = ?\n" for name in self.answers)
             return f"{comment('#', statement)}\n\n{blanks}"

@@ -105,9 +105,10 @@ class Checker:
             return Verdict(Outcome.WRONG, "it passes at the small size, but fails at the timed one.", timing.output)
         target = self._solution_time(exercise) * (1 + exercise.within_percent / 100)
         figures = f"an estimated {timing.microseconds:.1f} us, where the target is {target:.1f} us."
+        report = f"At the small size, {verdict.summary} Timed at a large one:\n\n{timing.timing_report}"
         if timing.microseconds > target:
-            return Verdict(Outcome.SLOW, f"it is right, but too slow: {figures}", timing.timing_report)
-        return Verdict(Outcome.PASSED, f"it is right, and takes {figures}", timing.timing_report)
+            return Verdict(Outcome.SLOW, f"it is right, but too slow: {figures}", report)
+        return Verdict(Outcome.PASSED, f"it is right, and takes {figures}", report)
 
     def _time(self, program: Program) -> Run:
         return self._toolchain.simulate(program, TIMING_OPTIONS, STAGE_TIMING if program.stage else LESSON_TIMING)

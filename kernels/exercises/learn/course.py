@@ -78,7 +78,7 @@ class Course:
     def print_task(self, exercise: Exercise) -> None:
         path = self.workspace.open(exercise)
         print(styled(BOLD, f"{exercise.name}: {exercise.title}"), f"({self.score()})\n")
-        print(exercise.task.strip())
+        print(exercise.statement)
         print(f"\nRead  {shown(exercise.chapter)}\nEdit  {shown(path)}\n", flush=True)
 
     def print_hints(self, exercise: Exercise) -> None:
