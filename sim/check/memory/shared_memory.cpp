@@ -18,6 +18,16 @@ constexpr uint32_t kMostOperandRows = 256;
 
 Parts parts_at(SharedAddress address, uint32_t bytes) { return ((1U << bytes) - 1) << address % kChunkBytes; }
 
+/// Only the lanes that touch these parts of a chunk.
+Access narrowed(Access access, Parts parts) {
+  if (access.lane_bytes == 0) return access;
+  const uint32_t first = std::countr_zero(parts) / access.lane_bytes;
+  const uint32_t last = (std::bit_width(parts) - 1) / access.lane_bytes;
+  access.site.lanes = ((2U << (last - first)) - 1) << (machine::first_lane(access.site.lanes) + first);
+  access.lane_bytes = 0;
+  return access;
+}
+
 }  // namespace
 
 void SharedMemory::reset(uint32_t ctas, uint32_t bytes) {
@@ -27,7 +37,30 @@ void SharedMemory::reset(uint32_t ctas, uint32_t bytes) {
 }
 
 void SharedMemory::conflict(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) {
-  if (is_invalidating_ || is_same_instruction(earlier, later)) return;
+  if (is_invalidating_) return;
+  if (earlier.lane_bytes == 0 && later.lane_bytes == 0) {
+    judge(earlier, later, cell, overlap);
+    return;
+  }
+  if (are_in_order(earlier, later)) return;
+  const uint32_t unit = 1U << std::countr_zero(static_cast<uint32_t>(earlier.lane_bytes | later.lane_bytes));
+  for (uint32_t byte = 0; byte < kChunkBytes; byte += unit) {
+    const Parts part = parts_at(byte, unit) & overlap;
+    if (part != 0) judge(narrowed(earlier, part), narrowed(later, part), cell, part);
+  }
+}
+
+bool SharedMemory::are_in_order(const Access& earlier, const Access& later) const {
+  if (earlier.agent == Agent::mbarrier || earlier.agent == Agent::cp_async) return false;
+  if (uses_async_proxy(later.agent) && order_.unfenced_lanes(ClockKind::shared_proxy_fenced, earlier, later.warp) != 0)
+    return false;
+  if (earlier.agent == Agent::thread && is_same_thread(earlier.site, later.site))
+    return earlier.site.lanes == later.site.lanes && earlier.lane_bytes == later.lane_bytes;
+  return order_.missing_edge(earlier, later).what == Missing::nothing;
+}
+
+void SharedMemory::judge(const Access& earlier, const Access& later, uint32_t cell, Parts overlap) {
+  if (is_same_instruction(earlier, later)) return;
   races_.judge_shared({.earlier = earlier,
                        .later = later,
                        .cta = cell / cells_per_cta_,
@@ -48,9 +81,31 @@ bool SharedMemory::repeats_store(const Access& store, SharedAddress address, con
   if (shadow_.written(cell_of(address)) == 0) return false;
   const uint8_t* held = &reporter_.view().shared_memory(machine::cta_of(address))[machine::offset_of(address)];
   return *held == *data && std::memcmp(held, data, bytes) == 0 &&
-         shadow_.any_access(cell_of(address), parts_at(address, bytes), [&](const Access& other) {
-           return is_plain_store(other) && order_.missing_edge(other, store).what != Missing::nothing;
-         });
+         has_unordered_store(store, cell_of(address), parts_at(address, bytes));
+}
+
+bool SharedMemory::has_unordered_store(const Access& store, uint32_t cell, Parts parts) const {
+  return shadow_.any_access(cell, parts, [&](const Access& other) {
+    return other.writes && is_plain_store(other) &&
+           order_.missing_edge(narrowed(other, parts), store).what != Missing::nothing;
+  });
+}
+
+LaneMask SharedMemory::touch_whole_chunk(const machine::MemoryAccess& event, Access access, LaneMask rest) {
+  const uint32_t first = machine::first_lane(rest);
+  const uint32_t count = kChunkBytes / event.bytes;
+  const uint64_t address = (*event.addresses)[first];
+  access.site.lanes = ((1U << count) - 1) << first;
+  if (address % kChunkBytes != 0 || first + count > machine::kWarpSize || (access.site.lanes & ~rest) != 0) return 0;
+  for (uint32_t next = 1; next < count; ++next) {
+    if ((*event.addresses)[first + next] != address + next * event.bytes) return 0;
+  }
+  access.lane_bytes = event.bytes;
+  access.is_duplicate = false;
+  const uint32_t cell = cell_of(address);
+  if (access.writes ? has_unordered_store(access, cell, kWholeChunk) : shadow_.written(cell) != kWholeChunk) return 0;
+  touch(access, address, kChunkBytes);
+  return access.site.lanes;
 }
 
 bool SharedMemory::touch(const Access& access, SharedAddress address, uint32_t bytes) {
@@ -63,10 +118,12 @@ void SharedMemory::access_by_lanes(const machine::MemoryAccess& event, Access ac
   const auto& addresses = *event.addresses;
   LaneMask unwritten = 0;
   event_ = &event;
+  const bool may_share_chunks = event.bytes < kChunkBytes && access.agent == Agent::thread && !access.is_strong;
   for (LaneMask rest = event.site.lanes; rest != 0; rest &= ~access.site.lanes) {
+    access.site.lanes = may_share_chunks ? touch_whole_chunk(event, access, rest) : 0;
+    if (access.site.lanes != 0) continue;
     // Neighbours with one address act as one: a broadcast, or one value stored by them all.
     const uint64_t address = addresses[machine::first_lane(rest)];
-    access.site.lanes = 0;
     for (const uint32_t lane : machine::each_lane(rest)) {
       if (addresses[lane] != address) break;
       access.site.lanes |= machine::lane_bit(lane);

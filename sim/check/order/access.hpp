@@ -46,6 +46,7 @@ struct Access {
   bool is_strong = false;      ///< atomic, volatile, relaxed or more: two such do not race
   bool is_collective = false;  ///< the warp's as a whole, and no lane's in particular
   bool is_duplicate = false;   ///< stores the bytes that another thread stores too, with no order between them
+  uint8_t lane_bytes = 0;      ///< if not 0, its lanes share out a 16-byte chunk in order, this many bytes each
   WarpId warp = 0;
   uint32_t epoch = 0;  ///< the warp's, at issue. An epoch ends whenever the warp signals or fences
   Stamp done;          ///< the access is over before any thread whose clock includes this

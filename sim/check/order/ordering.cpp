@@ -295,7 +295,7 @@ void Ordering::fence(const machine::Fence& fence) {
   }
 }
 
-MissingEdge Ordering::missing_edge(const Access& earlier, const Access& later) const {
+MissingEdge Ordering::find_missing_edge(const Access& earlier, const Access& later) const {
   const WarpState& state = warps_[later.warp];
   const Stamp stamp = earlier.done;
   const bool is_epoch = stamp.component < warp_count_;

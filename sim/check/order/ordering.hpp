@@ -50,7 +50,13 @@ class Ordering {
   void exit(const Site& site);
 
   /// What keeps `earlier.done` from happening before `later`, which is being made now.
-  MissingEdge missing_edge(const Access& earlier, const Access& later) const;
+  MissingEdge missing_edge(const Access& earlier, const Access& later) const {
+    for (const LaneGroup& group : warps_[later.warp].lane_groups()) {
+      if ((group.lanes & later.site.lanes) != 0 && !group.clock.knows(earlier.done))
+        return find_missing_edge(earlier, later);
+    }
+    return {};
+  }
   /// The lanes of `earlier` that no fence of this kind has followed, as far as `warp` knows.
   LaneMask unfenced_lanes(ClockKind kind, const Access& earlier, WarpId warp) const {
     return unknown_lanes(clock(warp, kind), earlier.done, earlier.site.lanes);
@@ -122,6 +128,7 @@ class Ordering {
 
   /// With one CTA, its scope is the cluster's.
   Scope widened(Scope scope) const { return has_peers_ ? scope : std::max(scope, Scope::cluster); }
+  MissingEdge find_missing_edge(const Access& earlier, const Access& later) const;
   uint32_t end_epoch(WarpId warp);
   void learn_lanes(Clock& clock, WarpId warp, LaneMask lanes, uint32_t epoch);
   LaneMask unknown_lanes(const Clock& clock, Stamp stamp, LaneMask lanes) const;
