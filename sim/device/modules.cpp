@@ -32,7 +32,9 @@ const std::vector<std::unique_ptr<machine::Module>>& Image::modules() {
     }
     if (source_.check_target) source_.check_target(loaded.back()->syntax().target);
   }
-  return modules_ = std::move(loaded);
+  modules_ = std::move(loaded);
+  simulator_.modules.share_managed_variables(*this);
+  return modules_;
 }
 
 const machine::Kernel* Image::find_kernel(const std::string& name) {
@@ -72,11 +74,13 @@ void Modules::reset() {
   for (auto& [handle, image] : images_) image.reset();
 }
 
-void Modules::share_managed_variables(Handle image) {
+void Modules::share_managed_variables(Image& image) {
   for (const auto& [key, symbol] : symbols_) {
-    if (symbol.managed_pointer == nullptr || symbol.image != &images_[image]) continue;
-    *symbol.managed_pointer = reinterpret_cast<void*>(symbol.allocation().address);
-    simulator_.memory.share_with_host(symbol.allocation());
+    if (symbol.managed_pointer == nullptr || symbol.image != &image) continue;
+    if (const Allocation* variable = image.find_variable(symbol.name)) {
+      *symbol.managed_pointer = reinterpret_cast<void*>(variable->address);
+      simulator_.memory.share_with_host(*variable);
+    }
   }
 }
 

@@ -87,7 +87,7 @@ class Modules {
   void register_function(const void* key, Function& function) { functions_.try_emplace(key, &function); }
   void register_symbol(const void* key, Symbol symbol) { symbols_.try_emplace(key, std::move(symbol)); }
   /// Gives the host program the addresses of the image's managed variables.
-  void share_managed_variables(Handle image);
+  void share_managed_variables(Image& image);
 
   /// By its handle or its key.
   Function& function(const void* key) const;

@@ -91,6 +91,6 @@ B200SIM_EXPORT void __cudaRegisterManagedVar(void** handle, void** pointer, char
 
 /// Host code calls this before it first touches a managed variable.
 B200SIM_EXPORT char __cudaInitModule(void** handle) {
-  return host_call([&] { simulator().modules.share_managed_variables(handle_of(handle)); }) == cudaSuccess ? 1 : 0;
+  return host_call([&] { simulator().modules.share_managed_variables(image_of(handle)); }) == cudaSuccess ? 1 : 0;
 }
 // NOLINTEND(bugprone-reserved-identifier)
