@@ -124,6 +124,9 @@ int run_b200sim(int argc, char** argv) {
   TmemOptions tmem;
   LayoutOptions layout;
   add_run_command(app, status);
+#ifdef B200SIM_HAVE_RUN
+  add_scan_command(app, status);
+#endif
   add_explain(app, explain, status);
   add_desc(app, desc, status);
   add_idesc(app, idesc, status);

@@ -3,7 +3,7 @@ if(NOT TARGET b200sim_cudart)
 endif()
 include(GNUInstallDirs)
 
-set(run_sources run.cpp run_compile.cpp run_process.cpp)
+set(run_sources run.cpp run_compile.cpp run_process.cpp scan.cpp)
 target_sources(b200sim PRIVATE run_command.cpp ${run_sources})
 set_source_files_properties(${run_sources} PROPERTIES UNITY_GROUP run)
 target_link_libraries(b200sim PRIVATE b200sim_runtime)

@@ -28,20 +28,6 @@ using runtime::Stop;
 
 constexpr std::string_view kStandardOutput = "-";
 
-/// Beside this program, in the build tree or an installation.
-std::string stand_in_folder() {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  for (const char* libraries : {"lib", B200SIM_INSTALL_LIBDIR}) {
-    const fs::path folder = prefix / libraries / "b200sim";
-    if (!fs::exists(folder / "libcudart.so.13")) continue;
-    // The loader splits its lists at these characters and has no way to quote them.
-    if (folder.string().find_first_of(" :;$") == std::string::npos) return folder;
-    return fmt::format("/proc/{}/fd/{}", getpid(), open(folder.c_str(), O_PATH | O_CLOEXEC));
-  }
-  throw Stop{kExitBadInput, fmt::format("the stand-in CUDA libraries are not in {}/lib/b200sim", prefix.string()),
-             "keep bin/ and lib/ together when you move b200sim"};
-}
-
 /// Preloading wins over a program's RPATH, and over a dlopen by name. What was preloaded already stays first, as a
 /// sanitizer's library must.
 void preload_stand_ins() {
@@ -113,7 +99,14 @@ Ending compile_and_run(const RunRequest& request, const host::TemporaryFolder& f
   setenv(runtime::kJournalVariable, journal.c_str(), 1);
   setenv(runtime::kStderrVariable, runtime::stderr_identity().c_str(), 1);
   preload_stand_ins();
-  return run_and_wait(command, Output::own);
+  const Ending ending = run_and_wait(command, Output::own);
+  const std::string lookups = host::read_file(journal + runtime::kPtxLookupsSuffix).value_or("");
+  if (!ending.interrupted && !lookups.empty() && lookups.find(runtime::kPtxFound) == std::string::npos) {
+    throw Stop{kExitBadInput,
+               "no file in " + settings.ptx_from + " belongs to a module that the program used, so it ran its own PTX",
+               "a file is named after the module's original PTX: after a rebuild, use --dump-ptx again"};
+  }
+  return ending;
 }
 
 /// Calls `step`; if that stops the run, says why.
@@ -177,6 +170,19 @@ Ending run_and_report(const RunRequest& request) {
 }
 
 }  // namespace
+
+std::string stand_in_folder() {
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  for (const char* libraries : {"lib", B200SIM_INSTALL_LIBDIR}) {
+    const fs::path folder = prefix / libraries / "b200sim";
+    if (!fs::exists(folder / "libcudart.so.13")) continue;
+    // The loader splits its lists at these characters and has no way to quote them.
+    if (folder.string().find_first_of(" :;$") == std::string::npos) return folder;
+    return fmt::format("/proc/{}/fd/{}", getpid(), open(folder.c_str(), O_PATH | O_CLOEXEC));
+  }
+  throw Stop{kExitBadInput, fmt::format("the stand-in CUDA libraries are not in {}/lib/b200sim", prefix.string()),
+             "keep bin/ and lib/ together when you move b200sim"};
+}
 
 int run_program(const RunRequest& request) {
   Ending ending;

@@ -13,6 +13,9 @@ struct RunRequest {
   std::vector<std::string> command;  ///< the program or .cu file, and its arguments
 };
 
+/// Where the stand-in libraries are: beside this program, in the build tree or an installation. Throws runtime::Stop.
+std::string stand_in_folder();
+
 /// Returns the exit status.
 int run_program(const RunRequest& request);
 

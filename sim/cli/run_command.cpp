@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "sim/cli/run.hpp"
+#include "sim/cli/scan.hpp"
 
 namespace b200sim::cli {
 namespace {
@@ -34,14 +35,18 @@ CLI::Validator whole_number() {
   return {check, ""};
 }
 
+void add_device_option(CLI::App& command, runtime::Settings& settings) {
+  command.add_option("--device", settings.device, "The card to simulate: b200 (default) or h100")
+      ->type_name("NAME")
+      ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
+}
+
 void add_options(CLI::App& command, RunRequest& request) {
   runtime::Settings& s = request.settings;
   const auto number = [&](const char* name, auto& value, const std::string& help) {
     return command.add_option(name, value, help)->type_name("N")->transform(whole_number());
   };
-  command.add_option("--device", s.device, "The card to simulate: b200 (default) or h100")
-      ->type_name("NAME")
-      ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
+  add_device_option(command, s);
   number("--sms", s.sms, "Give the card fewer SMs, so that a persistent CTA gets several items");
   number("--seed", s.seed, "Vary the order of warps and of asynchronous work (default 0)");
   number("--jobs,-j", s.jobs, "Host threads (default: one for each core)");
@@ -109,6 +114,16 @@ void add_run_command(CLI::App& app, int& exit_status) {
     note_late_options(command, request->command);
     exit_status = run_program(*request);
   });
+}
+
+void add_scan_command(CLI::App& app, int& exit_status) {
+  const auto settings = std::make_shared<runtime::Settings>();
+  const auto path = std::make_shared<std::string>();
+  CLI::App& command = *app.add_subcommand("scan", "List everything unsupported in a program, without running it");
+  add_device_option(command, *settings);
+  command.add_option("file", *path, "A program, a shared library, a fatbin or PTX")->type_name("FILE")->required();
+  command.footer("Example: b200sim scan ./my_test");
+  command.callback([settings, path, &exit_status] { exit_status = scan_file(*path, *settings); });
 }
 
 }  // namespace b200sim::cli

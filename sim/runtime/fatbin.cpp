@@ -142,6 +142,20 @@ std::vector<Bytes> find_fatbins(const void* image) {
   return containers;
 }
 
+std::vector<Bytes> split_fatbins(Bytes section) {
+  std::vector<Bytes> containers;
+  while (section.size() >= sizeof(ContainerHeader)) {
+    size_t bytes = 1;  // of padding
+    if (is_fatbin(section.data())) {
+      const auto header = read_header<ContainerHeader>(section);
+      bytes = header.header_bytes + slice(section, header.header_bytes, header.entry_bytes).size();
+      containers.push_back(section.first(bytes));
+    }
+    section = section.subspan(bytes);
+  }
+  return containers;
+}
+
 std::vector<FatbinEntry> read_fatbin(Bytes container) {
   const auto outer = read_header<ContainerHeader>(container);
   if (outer.magic != kContainerMagic) damaged("it does not start like a fatbin");

@@ -45,6 +45,9 @@ bool is_fatbin(const void* image);
 /// one, and one for each source file under -rdc.
 std::vector<Bytes> find_fatbins(const void* image);
 
+/// The containers that follow each other in a section of a program.
+std::vector<Bytes> split_fatbins(Bytes section);
+
 /// This and the two below throw Stop when the bytes are damaged or of no use.
 std::vector<FatbinEntry> read_fatbin(Bytes container);
 std::string decompress(const FatbinEntry& entry);

@@ -43,7 +43,11 @@ struct Settings {
 
 /// Set by `b200sim run`: the file to which every process of the run appends its records.
 inline constexpr const char* kJournalVariable = "B200SIM_JOURNAL";
-/// Likewise: the identity of its stderr.
+/// Beside the journal, under --ptx-from: a character for each module that is loaded, which says if it had a file.
+inline constexpr const char* kPtxLookupsSuffix = ".ptx-from";
+inline constexpr const char* kPtxFound = "+";
+inline constexpr const char* kPtxNotFound = "-";
+/// Set by `b200sim run`: the identity of its stderr.
 inline constexpr const char* kStderrVariable = "B200SIM_STDERR";
 
 /// Empty if the variable is not set.

@@ -17,7 +17,12 @@ std::string exchange_ptx(std::string text) {
   const Settings& chosen = settings();
   if (chosen.dump_ptx.empty() && chosen.ptx_from.empty()) return text;
   const std::string name = fmt::format("/{:016x}.ptx", std::hash<std::string>{}(text));
-  if (!chosen.ptx_from.empty()) text = host::read_file(chosen.ptx_from + name).value_or(text);
+  if (!chosen.ptx_from.empty()) {
+    const std::optional<std::string> edited = host::read_file(chosen.ptx_from + name);
+    const std::string journal = environment_variable(kJournalVariable);
+    if (!journal.empty()) append_to_file(journal + kPtxLookupsSuffix, edited ? kPtxFound : kPtxNotFound);
+    if (edited) text = *edited;
+  }
   if (!chosen.dump_ptx.empty()) write_file(chosen.dump_ptx + name, text);
   return text;
 }

@@ -2,7 +2,6 @@
 // so each function of that runtime is found in the program's symbol table, and overwritten with a jump to ours. A
 // preloaded library is initialised before the program, so this happens before it registers its kernels.
 #include <dlfcn.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -11,42 +10,17 @@
 
 #include <cstring>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include "sim/runtime/cuda/api.hpp"
 #include "sim/runtime/cuda/images.hpp"
+#include "sim/runtime/elf.hpp"
 
 namespace b200sim::runtime {
 namespace {
 
-/// Empty if the file is too short for them.
-template <typename T>
-std::span<const T> array_at(std::string_view file, uint64_t offset, uint64_t count) {
-  if (offset > file.size() || count > (file.size() - offset) / sizeof(T)) return {};
-  return {reinterpret_cast<const T*>(file.data() + offset), count};
-}
-
-/// The addresses, before relocation, of the functions in an ELF file that are named like the runtime's.
-std::map<std::string, uint64_t> runtime_functions(std::string_view file) {
-  std::map<std::string, uint64_t> functions;
-  const auto header = array_at<Elf64_Ehdr>(file, 0, 1);
-  if (header.empty()) return functions;
-  const auto sections = array_at<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
-  for (const Elf64_Shdr& section : sections) {
-    if (section.sh_type != SHT_SYMTAB || section.sh_link >= sections.size()) continue;
-    const auto names = array_at<char>(file, sections[section.sh_link].sh_offset, sections[section.sh_link].sh_size);
-    if (names.empty() || names.back() != '\0') continue;
-    for (const Elf64_Sym& symbol : array_at<Elf64_Sym>(file, section.sh_offset, section.sh_size / sizeof(Elf64_Sym))) {
-      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
-      const std::string_view name = symbol.st_name < names.size() ? &names[symbol.st_name] : "";
-      if (name.starts_with("cuda") || name.starts_with("__cuda")) functions.emplace(name, symbol.st_value);
-    }
-  }
-  return functions;
-}
-
+/// The addresses, before relocation, of the functions that are named like the runtime's.
 std::map<std::string, uint64_t> runtime_functions_of_program() {
   std::map<std::string, uint64_t> functions;
   const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -55,7 +29,13 @@ std::map<std::string, uint64_t> runtime_functions_of_program() {
   void* bytes = fstat(file, &status) == 0 ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
   close(file);
   if (bytes == MAP_FAILED) return functions;
-  functions = runtime_functions({static_cast<const char*>(bytes), static_cast<size_t>(status.st_size)});
+  const std::string_view program(static_cast<const char*>(bytes), status.st_size);
+  for (const ElfSymbol& symbol : elf_symbols(program, SymbolTable::full)) {
+    if (symbol.is_defined && symbol.is_function &&
+        (symbol.name.starts_with("cuda") || symbol.name.starts_with("__cuda"))) {
+      functions.emplace(symbol.name, symbol.address);
+    }
+  }
   munmap(bytes, status.st_size);
   return functions;
 }

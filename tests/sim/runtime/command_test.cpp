@@ -181,6 +181,10 @@ TEST(Command, RunsEditedPtxInPlaceOfTheOriginal) {
   const std::string name = "ptx/" + std::filesystem::directory_iterator(folder.path("ptx"))->path().filename().string();
   folder.write(name, replaced(read_file(folder.path(name)), "add.s32", "sub.s32"));
   EXPECT_EQ(simulate(run_module(program_source("sum.ptx")), {"--ptx-from", folder.path("ptx")}).out, "920\n");
+
+  std::filesystem::rename(folder.path(name), folder.path("ptx/renamed.ptx"));
+  expect_refusal(simulate(run_module(program_source("sum.ptx")), {"--ptx-from", folder.path("ptx")}), 2,
+                 {"no file in", "--dump-ptx"});
 }
 
 TEST(Command, CompilesASourceFileForTheDeviceWithFlags) {
