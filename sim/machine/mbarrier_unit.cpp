@@ -34,8 +34,9 @@ MbarrierState update_mbarrier(Cluster& cluster, MbarrierUpdate update) {
         Code::mbarrier_overrun,
         fmt::format("`{}` gets more arrivals in one phase than the {} that it was initialised for",
                     cluster.shared_name(update.address, 8), state.expected),
-        {fmt::format("phase {} had {} arrivals and {} bytes still to come when these {} arrived", state.phase,
-                     state.pending, state.pending_bytes, update.arrivals)},
+        {fmt::format("phase {} already had {} of {} arrivals and was waiting for {} bytes, when {} more arrived",
+                     state.phase, state.expected - state.pending, state.expected, state.pending_bytes,
+                     update.arrivals)},
         {state.pending == 0 ? "if this arrival is meant for the next phase, it has run ahead: wait for the buffer to "
                               "be consumed first;\n"
                               "if that wait is there, check its parity: on a fresh barrier, a wait for 1 passes at once"

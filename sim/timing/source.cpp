@@ -40,6 +40,10 @@ trace::Source SourceMap::operator[](uint32_t op) const {
   const auto size = [&] { return ops_under_.at(frames[chosen].path); };
   if (size() > kernel_.ops.size() * 3 / 4) {
     while (chosen + 1 < frames.size() && size() > kSmallFunctionOps) ++chosen;
+  } else if (kernel_.ops[op].info.is(machine::OpClass::mbarrier_wait) && chosen > 0 && chosen + 1 == frames.size() &&
+             ops_under_.at(frames[chosen - 1].path) <= kSmallFunctionOps) {
+    // The kernel's own wait() helper serves all its barriers, and only the call tells them apart.
+    --chosen;
   }
   if (const std::string* file = frames[chosen].position->file) source.file = *file;
   source.line = frames[chosen].position->line;

@@ -8,8 +8,8 @@
 namespace b200sim::timing {
 
 /// Chooses, among the inlined calls that led to an op, the line that its author would point at: the innermost in the
-/// kernel's own file. If the kernel only forwards to a library, as CUTLASS's do, it is the call of the first small
-/// function instead.
+/// kernel's own file, or the call of a small mbarrier wait that is defined there. If the kernel only forwards to a
+/// library, as CUTLASS's do, it is the call of the first small function instead.
 class SourceMap {
  public:
   explicit SourceMap(const machine::Kernel& kernel);

@@ -120,6 +120,13 @@ TEST(Summary, NamesTheLongestWaitOfEachRoleByLine) {
   EXPECT_NE(estimate(hand_off()).summary.find("for barriers[1] at snippet.cu:77"), std::string::npos);
 }
 
+TEST(Summary, NamesTheCallOfAWaitHelperInTheKernelsOwnFile) {
+  Snippet snippet = hand_off();
+  const std::string call = ".loc 1 77 1\n";
+  snippet.body.insert(snippet.body.find(call) + call.size(), ".loc 1 5 1, function_name name, inlined_at 1 77 1\n");
+  EXPECT_EQ(timing_of(snippet)["roles"][1]["waits"][0]["line"], 77);
+}
+
 TEST(Summary, LooksInsideAKernelThatOnlyForwardsToALibrary) {
   const std::string call = "\n.loc 1 10 1\n.loc 2 20 1, function_name name, inlined_at 1 10 1\n";
   const std::string wait =
