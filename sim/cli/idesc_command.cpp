@@ -71,6 +71,10 @@ int idesc_command(const IdescOptions& options) {
   if (options.kind.empty()) {
     answer.note(
         fmt::format("the descriptor does not hold the kind: {} is assumed, and --kind names another", to_string(kind)));
+    for (const MmaKind scaled : {MmaKind::mxf8f6f4, MmaKind::mxf4nvf4}) {
+      if (!answer.problems.empty() && instruction_descriptor_problems(bits, scaled, cta_group).empty())
+        answer.note(fmt::format("it is legal for a block-scaled MMA: try --kind {}", to_string(scaled)));
+    }
   }
   const auto major_name = [](Major major) { return major == Major::k ? "k" : "mn"; };
   answer.json = {{"value", fmt::format("{:#010x}", bits)},

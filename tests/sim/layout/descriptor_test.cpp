@@ -48,6 +48,21 @@ TEST(InstructionDescriptor, EncodesTheLaddersTwoProducts) {
   EXPECT_EQ(encode(InstructionDescriptor{.m = 128, .n = 128, .b_major = Major::mn}), 0x08210490U);
 }
 
+TEST(InstructionDescriptor, EncodingUndoesDecodingInTheBlockScaledKinds) {
+  constexpr uint32_t kShapeAndScales = 0x48A00000;
+  std::vector<int> legal;
+  for (const MmaKind kind : {MmaKind::mxf8f6f4, MmaKind::mxf4, MmaKind::mxf4nvf4}) {
+    int& count = legal.emplace_back();
+    for (uint32_t bits = kShapeAndScales; bits < kShapeAndScales + (1U << 17); bits += 8) {
+      if (!instruction_descriptor_problems(bits, kind, 1).empty()) continue;
+      ++count;
+      ASSERT_EQ(encode(decode_instruction_descriptor(bits, kind), kind), bits);
+    }
+  }
+  // Types and majors x negations x B's scale IDs.
+  EXPECT_EQ(legal, (std::vector{7 * 7 * 4 * 4, 4 * 4, 4 * 4}));
+}
+
 TEST(InstructionDescriptor, EncodingUndoesDecodingOfEveryLegalValue) {
   constexpr uint32_t kShape = 0x08200000;
   std::array<int, 4> legal{};

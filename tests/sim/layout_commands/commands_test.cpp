@@ -82,6 +82,15 @@ TEST(Idesc, GivesTheProduct) {
   EXPECT_TRUE(says("idesc 0x10200490 --cta-group 1", 1, "M is 256"));
 }
 
+TEST(Idesc, ReadsABlockScaledDescriptorWhenItsKindIsNamed) {
+  EXPECT_TRUE(says("idesc 0x48a00010", 1, "try --kind mxf8f6f4"));
+  const nlohmann::json fields = answer("idesc 0x48a00010 --kind mxf8f6f4");
+  EXPECT_EQ(fields["scale_type"], "ue8m0");
+  EXPECT_EQ(fields["a_scale_id"], 2);
+  EXPECT_EQ(fields["b_scale_id"], 1);
+  EXPECT_TRUE(says("idesc 0x08200480 --kind mxf4nvf4", 0, "A[128 x 64] e2m1"));
+}
+
 TEST(Tmem, GivesLanesColumnsAndThreads) {
   const nlohmann::json cells = answer("tmem 0x00200080 --shape 16x256b --num x2");
   EXPECT_EQ(cells["lane"], 32);

@@ -217,6 +217,21 @@ CASE(first_mma_accumulates, 4) {
   end_tmem(d);
 }
 
+CASE(scale_factors_never_copied, 4) {
+  constexpr uint32_t kScaledProduct = 128 / 16 << 24 | 1 << 23 | kN / 8 << 17;  // e4m3, with ue8m0 scales
+  BEGIN_PRODUCT(1);
+  if (threadIdx.x == 0) {
+    const uint64_t a = product.a.descriptor().bits();
+    const uint64_t b = product.b.descriptor().bits();
+    PTX("tcgen05.cp.cta_group::1.32x128b.warpx4 [%0], %1;" ::"r"(d + kN), "l"(a));
+    if (fixed) PTX("tcgen05.cp.cta_group::1.32x128b.warpx4 [%0], %1;" ::"r"(d + kN + 4), "l"(b));
+    PTX("tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale [%0], %1, %2, %3, [%0 + 32], [%0 + 36], 0;" ::"r"(d),
+        "l"(a), "l"(b), "r"(kScaledProduct));
+    commit_and_wait(done);
+  }
+  end_tmem(d);
+}
+
 CASE(load_beside_the_accumulator, 4) {
   BEGIN_PRODUCT(1);
   if (threadIdx.x == 0) {
