@@ -4,6 +4,7 @@
 
 #include "sim/check/accumulation.hpp"
 #include "sim/check/operands/layout_check.hpp"
+#include "sim/check/register_counts.hpp"
 #include "sim/check/suspects.hpp"
 #include "sim/check/sync_check.hpp"
 #include "sim/check/wgmma_registers.hpp"
@@ -19,7 +20,8 @@ class Checker final : public machine::Tool {
     std::vector<std::unique_ptr<machine::Observer>> observers;
     observers.push_back(make_suspect_check());  // first, since a cause must come before what it explains
     observers.push_back(make_sync_check(launch, options_, grids_[&launch]));
-    if (auto registers = make_wgmma_register_check(launch)) observers.push_back(std::move(registers));
+    if (auto registers = make_wgmma_register_check(launch, options_)) observers.push_back(std::move(registers));
+    if (auto counts = make_register_count_check(launch, options_)) observers.push_back(std::move(counts));
     if (auto layouts = make_layout_check(launch)) observers.push_back(std::move(layouts));
     if (auto sums = make_accumulation_check(launch)) observers.push_back(std::move(sums));
     return observers;

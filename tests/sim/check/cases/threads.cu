@@ -219,3 +219,21 @@ CASE(counter_never_cleared, 1) {
   __syncthreads();
   global[threadIdx.x] = atomicAdd(&counter, threadIdx.x);
 }
+
+CASE(registers_set_by_one_warp, 16) {
+  if (threadIdx.x < (fixed ? 128 : 32)) PTX("setmaxnreg.dec.sync.aligned.u32 40;" ::);
+  __syncthreads();
+}
+
+CASE(registers_differ_in_warpgroup, 16) {
+  if (threadIdx.x < (fixed ? 128 : 96)) PTX("setmaxnreg.dec.sync.aligned.u32 40;" ::);
+  if (!fixed && threadIdx.x / 32 == 3) PTX("setmaxnreg.dec.sync.aligned.u32 64;" ::);
+  __syncthreads();
+}
+
+// As the spare warp of CUTLASS's attention kernel does.
+CASE(practice_idle_warp_gives_up_more_registers, 16) {
+  if (threadIdx.x < (fixed ? 128 : 96)) PTX("setmaxnreg.dec.sync.aligned.u32 40;" ::);
+  if (!fixed && threadIdx.x / 32 == 3) PTX("setmaxnreg.dec.sync.aligned.u32 24;" ::);
+  if (threadIdx.x < 96) PTX("bar.sync 1, 96;" ::);
+}

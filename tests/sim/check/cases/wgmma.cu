@@ -21,6 +21,13 @@ struct Operands {
         "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "l"(descriptor(a, 64)), "l"(descriptor(b, 8)));
     PTX("wgmma.commit_group.sync.aligned;" ::);
   }
+  /// With `pair` in all four of A's registers, and no fence.
+  __device__ void multiply_registers(float (&d)[4], uint32_t pair) const {
+    PTX("wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%0, %1, %2, %3}, {%4, %4, %4, %4}, %5, 1, 1, 1, 0;" : "+"
+                                                                                                                    "f"(d[0]),
+        "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(pair), "l"(descriptor(b, 8)));
+    PTX("wgmma.commit_group.sync.aligned;" ::);
+  }
 };
 
 }  // namespace
@@ -81,4 +88,37 @@ CASE(wgmma_accumulator_read_early, 4) {
   global[threadIdx.x] = first[0];
   PTX("wgmma.wait_group.sync.aligned 0;" ::);
   global[128 + threadIdx.x] = second[0];
+}
+
+CASE(wgmma_accumulator_rescaled_without_fence, 4) {
+  __shared__ Operands operands;
+  operands.clear();
+  tma::fence_async_proxy();
+  __syncthreads();
+  float d[4] = {};
+  operands.multiply(d);
+  PTX("wgmma.wait_group.sync.aligned 0;" ::);
+  PTX("mul.f32 %0, %0, 0.5;" : "+f"(d[2]) :);
+  if (fixed) PTX("wgmma.fence.sync.aligned;" ::);
+  operands.multiply_registers(d, 0);
+  PTX("wgmma.wait_group.sync.aligned 0;" ::);
+  global[threadIdx.x] = d[0];
+}
+
+CASE(wgmma_a_reloaded_in_flight, 4) {
+  __shared__ Operands operands;
+  if (threadIdx.x < 16) operands.b[threadIdx.x] = {};
+  tma::fence_async_proxy();
+  __syncthreads();
+  float d[4] = {};
+#pragma unroll 1
+  for (uint32_t step = 1; step <= blockDim.x / 64; ++step) {
+    const uint32_t a = global[128 * step + threadIdx.x];
+    PTX("wgmma.fence.sync.aligned;" ::);
+    operands.multiply_registers(d, a);
+    if (fixed) PTX("wgmma.wait_group.sync.aligned 0;" ::);
+    if (!fixed) PTX("wgmma.wait_group.sync.aligned 1;" ::);
+  }
+  PTX("wgmma.wait_group.sync.aligned 0;" ::);
+  global[threadIdx.x] = d[0];
 }
