@@ -35,6 +35,8 @@ void Cluster::assign(uint64_t index, uint64_t place) {
   suspended_.clear();
   postponed_.clear();
   warp_order_.clear();
+  recent_polls_.clear();
+  instructions_at_commit_ = 0;
   note_progress();
 }
 

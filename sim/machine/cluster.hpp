@@ -6,6 +6,7 @@
 #include <random>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "sim/machine/cta.hpp"
@@ -43,6 +44,8 @@ class Cluster final : public ClusterView {
   State state() const { return state_; }
   bool has_begun() const { return has_begun_; }
   bool is_stuck() const { return state_ == State::asleep && !has_news(); }
+  /// The polls of the last commit, if each saw what it had seen before and the cluster did little else. Otherwise 0.
+  uint32_t fruitless_polls() const { return fruitless_polls_; }
   bool lets_dependents_start() const;
   uint64_t place() const { return place_; }
   Grid& grid() { return grid_; }
@@ -108,6 +111,7 @@ class Cluster final : public ClusterView {
   void fall_asleep();
   bool awaits_prerequisite() const;
   bool has_news() const;
+  void commit_suspended_ops();
 
   Grid& grid_;
   const Launch& launch_;
@@ -120,6 +124,9 @@ class Cluster final : public ClusterView {
   uint64_t timeouts_ = 0;        ///< since the last progress
   std::vector<Site> suspended_;
   std::vector<BulkCopy> postponed_;
+  std::unordered_set<uint64_t> recent_polls_;  ///< hashes of an op, an address and the value there
+  uint64_t instructions_at_commit_ = 0;
+  uint32_t fruitless_polls_ = 0;
   uint64_t index_ = 0;
   uint64_t place_ = 0;
   State state_ = State::vacant;

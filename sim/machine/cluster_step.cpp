@@ -17,8 +17,9 @@ constexpr uint32_t kRoundsPerStep = 256;
 constexpr uint32_t kRoundsBeforeCommit = 4;
 /// A `try_wait` also times out while other warps run, since they may be spinning until it does.
 constexpr uint64_t kRoundsPerTimeout = 1024;
-/// So that a retry loop with a deadline reaches it, or the instruction limit, in seconds.
-constexpr uint64_t kTicksPerTimeout = 64;
+/// A warp that does more than this between two polls is working, not waiting.
+constexpr uint64_t kInstructionsOfAPoll = 128;
+constexpr size_t kRecentPolls = 256;
 /// A kernel that traps or meets the limit after this many time-outs in a row was stuck, so its waits are shown too.
 constexpr uint64_t kTimeoutsOfAStall = 16;
 
@@ -109,7 +110,7 @@ void Cluster::time_out_waits() {
     Warp& warp = warp_at(wait.site);
     warp.parked &= ~wait.site.lanes;
     warp.write(wait.site.op->dst[0], SlotValues{}.data(), wait.site.lanes);
-    warp.cta->waiting_ticks += kTicksPerTimeout;
+    warp.cta->waiting_ticks += kTicksPerRetry;
     timed_out_.push_back(wait);
     return true;
   });
@@ -149,13 +150,34 @@ void Cluster::commit() {
     }
     for (const BulkCopy& copy : postponed_) async.perform(copy);
     if (!postponed_.empty()) note_progress();
-    for (const Site& site : suspended_) run_suspended_op(warp_at(site), site.lanes);
+    commit_suspended_ops();
   });
   is_committing_ = false;
   postponed_.clear();
   suspended_.clear();
   // Others may see what this step wrote, even if the next one undoes it.
   if (state_ == State::running && spin.has_global_memory_changed()) spin.restart();
+}
+
+void Cluster::commit_suspended_ops() {
+  uint64_t instructions = 0;
+  for (const Cta& cta : ctas) instructions += cta.instructions;
+  const uint64_t work = instructions - std::exchange(instructions_at_commit_, instructions);
+  bool is_fruitless = work <= kInstructionsOfAPoll * warp_order_.size();
+  if (recent_polls_.size() > kRecentPolls) recent_polls_.clear();
+
+  for (const Site& site : suspended_) {
+    Warp& warp = warp_at(site);
+    const Op& op = *site.op;
+    const uint32_t lane = first_lane(guarded_lanes(warp, op, site.lanes));
+    is_fruitless = is_fruitless && op.info.is(OpClass::load, OpClass::atomic, OpClass::exchange);
+    const uint64_t address = is_fruitless ? warp[op.src[0]][lane] : 0;
+    run_suspended_op(warp, site.lanes);
+    if (!is_fruitless) continue;
+    const uint64_t hash = (address << 32 | warp[op.dst[0]][lane]) * 0x9E3779B97F4A7C15 + std::bit_cast<uintptr_t>(&op);
+    is_fruitless = !recent_polls_.insert(hash).second;
+  }
+  fruitless_polls_ = is_fruitless ? suspended_.size() : 0;
 }
 
 void Cluster::suspend(const Site& site) {

@@ -12,6 +12,10 @@ namespace b200sim::machine {
 
 class Cluster;
 
+/// What a wait that timed out, or a poll of a stalled grid, counts for towards the instruction limit. Each takes far
+/// longer than an instruction, and so a retry loop that never repeats its state reaches the limit in seconds.
+inline constexpr uint64_t kTicksPerRetry = 64;
+
 struct NamedBarrier {
   uint32_t warps = 0;    ///< that have arrived
   uint32_t threads = 0;  ///< that it waits for; 0 for all

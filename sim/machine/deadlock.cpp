@@ -120,7 +120,8 @@ std::string barrier_state(const Cluster& cluster, const Wait& wait) {
       for (const Warp& warp : member.warps)
         warps |= uint64_t{(warp.live & ~member.at_cluster_barrier[warp.index]) != 0} << warp.index;
       if (warps != 0)
-        absent += fmt::format("{}warps {} of CTA {}", absent.empty() ? "" : "; ", describe_bits(warps), member.rank);
+        absent += fmt::format("{}warp{} {} of CTA {}", absent.empty() ? "" : "; ",
+                              std::has_single_bit(warps) ? "" : "s", describe_bits(warps), member.rank);
     }
     return "the cluster barrier still lacks " + absent;
   }
@@ -248,6 +249,24 @@ void add_grid_state(Finding& finding, std::span<const Cluster* const> resident, 
   finding.advice.emplace_back(
       "if CTAs wait for later ones, launch no more than fit at once; a cooperative launch checks that for you");
   finding.advice.emplace_back("if they wait only for earlier ones, look for the store or atomic that never comes");
+}
+
+Finding describe_endless_polling(std::span<const Cluster* const> resident, uint64_t polls, uint64_t first_queued) {
+  const Launch& launch = resident.front()->launch();
+  Finding finding{
+      .code = Code::instruction_limit,
+      .message =
+          fmt::format("the resident CTAs polled global memory {} times in a row and saw no change; this loop may "
+                      "never end",
+                      polls),
+      .locations = describe_positions(resident),
+      .notes = {"the loop counts its tries or reads the clock, so it cannot be proved to be a deadlock"},
+      .advice = {"if the loop does give up in the end, raise the limit with --max-instructions N (0 for none)"}};
+  if (first_queued != launch.cluster_count()) {
+    finding.notes.push_back(
+        fmt::format("{} cannot start until a resident CTA ends", queued_ctas(launch, first_queued)));
+  }
+  return finding;
 }
 
 void add_stalled_waits(Finding& finding, Cluster& cluster) {

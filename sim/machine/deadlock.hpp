@@ -15,6 +15,9 @@ Finding describe_deadlock(Cluster& cluster);
 /// never started. That is every cluster from `first_queued` on.
 void add_grid_state(Finding& finding, std::span<const Cluster* const> resident, uint64_t first_queued);
 
+/// For a grid that has used up the instruction limit on polls that saw nothing new.
+Finding describe_endless_polling(std::span<const Cluster* const> resident, uint64_t polls, uint64_t first_queued);
+
 /// For a kernel that gave up, or was stopped, while its waits kept timing out.
 void add_stalled_waits(Finding& finding, Cluster& cluster);
 

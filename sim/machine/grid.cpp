@@ -118,8 +118,11 @@ void Grid::run_round() {
   std::vector<Place*> order = resident_;
   if (interacts_ && launch_.options.seed != 0) {
     for (size_t rest = order.size(); rest > 1; --rest) std::swap(order[rest - 1], order[random_() % rest]);
-    // Some sit the round out, so that the clusters drift apart.
-    if (order.size() > 1) order.resize(order.size() - random_() % (order.size() / 2 + 1));
+    // Each cluster sits out from none to three of every four rounds, so that some get well ahead of others.
+    std::erase_if(order, [&](const Place* place) {
+      const uint64_t slowness = (launch_.options.seed * 31 + place->position + 1) * 0x9E3779B97F4A7C15 >> 62;
+      return random_() % 4 < slowness;
+    });
   }
 
   std::vector<Place*> running;
@@ -138,6 +141,38 @@ void Grid::run_round() {
     place->cluster->commit();
     if (place->cluster->state() == Cluster::State::over) retire();
   }
+  if (interacts_ && !log_.has_failed()) limit_polling(order);
+}
+
+/// A poll that counts its tries or reads the clock never sleeps. With hundreds of CTAs doing that, it would take
+/// hours for one of them to reach the instruction limit, so while they do nothing else they share it.
+void Grid::limit_polling(const std::vector<Place*>& committed) {
+  Cluster* poller = nullptr;
+  for (const Place* place : committed) {
+    Cluster& cluster = *place->cluster;
+    if (cluster.state() == Cluster::State::asleep) continue;
+    if (cluster.state() != Cluster::State::running || cluster.fruitless_polls() == 0) {
+      fruitless_polls_ = 0;
+      return;
+    }
+    fruitless_polls_ += cluster.fruitless_polls();
+    if (poller == nullptr) poller = &cluster;
+  }
+  const uint64_t limit = launch_.options.instruction_limit;
+  if (poller == nullptr || limit == 0 || fruitless_polls_ * kTicksPerRetry <= limit || can_start_cluster()) return;
+  poller->fail(describe_endless_polling(clusters(), fruitless_polls_, first_queued_cluster()));
+  retire();
+}
+
+std::vector<const Cluster*> Grid::clusters() const {
+  std::vector<const Cluster*> clusters;
+  clusters.reserve(resident_.size());
+  for (const Place* place : resident_) clusters.push_back(place->cluster.get());
+  return clusters;
+}
+
+uint64_t Grid::first_queued_cluster() const {
+  return sample_ || !has_queued_clusters() ? launch_.cluster_count() : next_.load();
 }
 
 void Grid::retire() {
@@ -198,19 +233,14 @@ bool Grid::lets_dependents_start() const {
 LaunchResult Grid::finish() {
   if (!has_begun_) return std::move(result_);
   std::ranges::sort(resident_, {}, &Place::position);
-  std::vector<const Cluster*> clusters;
-  clusters.reserve(resident_.size());
-  for (const Place* place : resident_) clusters.push_back(place->cluster.get());
-
   const bool is_cut_short = !log_.has_failed() && (!resident_.empty() || has_queued_clusters());
   const bool was_interrupted = is_cut_short && state_ != State::blocked;
   if (was_interrupted) {
-    result_.positions = describe_positions(clusters);
+    result_.positions = describe_positions(clusters());
   } else if (is_cut_short) {
     Cluster& first = *resident_.front()->cluster;
     Finding finding = describe_deadlock(first);
-    const uint64_t started = std::min<uint64_t>(next_, queue_length_);
-    add_grid_state(finding, clusters, sample_ ? launch_.cluster_count() : started);
+    add_grid_state(finding, clusters(), first_queued_cluster());
     first.fail(std::move(finding));
   }
   for (Place* place : resident_) log_.add(place->position, place->cluster->vacate());

@@ -73,6 +73,9 @@ class Grid {
   void run_round();
   void run_one_after_another(Place& place);
   void retire();
+  void limit_polling(const std::vector<Place*>& committed);
+  std::vector<const Cluster*> clusters() const;
+  uint64_t first_queued_cluster() const;
 
   const Launch launch_;
   const std::vector<Tool*> tools_;
@@ -90,6 +93,7 @@ class Grid {
   std::atomic<uint64_t> next_ = 0;
 
   uint64_t capacity_ = 0;
+  uint64_t fruitless_polls_ = 0;  ///< since any cluster did anything else
   std::vector<std::unique_ptr<Place>> places_;
   std::vector<Place*> resident_;  ///< in the order in which they started
   std::vector<Place*> vacant_;

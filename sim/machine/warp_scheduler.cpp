@@ -178,8 +178,7 @@ uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t bud
   uint32_t executed = 0;
   while (op != stop_op) {
     ++executed;
-    LaneMask lanes = together;
-    if (op->guard != kNoSlot) lanes &= warp.lanes_where(op->guard) ^ (op->guard_negated ? kAllLanes : 0);
+    const LaneMask lanes = guarded_lanes(warp, *op, together);
     if constexpr (may_suspend) {
       if (lanes != 0 && needs_commit(*op, *cluster_of(warp).launch().kernel)) {
         set_pc(warp, together, op - ops);

@@ -80,6 +80,23 @@ TEST(ResidentCtas, ThatWaitForOnesThatCannotStartAreADeadlock) {
   EXPECT_EQ(kernel->finding(), report);
 }
 
+TEST(ResidentCtas, ThatCountTheirPollsShareTheInstructionLimit) {
+  const std::string count_polls =
+      "L: add.u32 %r2, %r2, 1; ld.acquire.gpu.global.u32 %r0, [out+8192]; setp.eq.u32 %p0, %r0, 0; @%p0 bra L;";
+  const auto stuck = grid_of(10, count_polls, 8);
+  stuck->launch.options.instruction_limit = 64000;
+  EXPECT_THAT(stuck->finding(),
+              AllOf(StartsWith("deadlock/instruction-limit: the resident CTAs polled global memory 1008"),
+                    HasSubstr("CTAs 8-9 cannot start")));
+  // While one CTA works, the polls of the others do not count.
+  const auto patient = grid_of(8, R"(setp.ne.u32 %p0, cta, 7; @%p0 bra L;
+    WORK: atom.global.add.u32 %r1, [out+8196], 1; setp.lt.u32 %p0, %r1, 1000; @%p0 bra WORK;
+    st.release.gpu.global.u32 [out+8192], 1;)" +
+                                      count_polls);
+  patient->launch.options.instruction_limit = 64000;
+  EXPECT_THAT(patient->results(), Each(1));
+}
+
 TEST(ResidentCtas, ThatAllWaitForAFlagAreADeadlock) {
   EXPECT_THAT(grid_of(3, kAwaitFlag)->finding(),
               AllOf(StartsWith("deadlock/deadlock"), HasSubstr("stays at 0"), Not(HasSubstr("cannot start"))));
@@ -296,11 +313,11 @@ TEST(LaunchControl, GivesEachTileToOneCtaAndTheSeedChoosesWhich) {
       kernel->run();
       takers.push_back(tabulate(24, [&](uint32_t tile) { return kernel->output()[kFlagWord + tile] - 1; }));
       for (uint32_t tile = 0; tile < 24; ++tile) {
-        EXPECT_LT(takers.back()[tile], 4) << tile;
+        EXPECT_LT(takers.back()[tile], 24) << tile;
         EXPECT_EQ(takers.back()[tile] % cluster, tile % cluster);
       }
     }
-    EXPECT_EQ(distinct(takers), 4);
+    EXPECT_EQ(distinct(takers), 4) << testing::PrintToString(takers);
   }
 }
 
