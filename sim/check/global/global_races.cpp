@@ -83,11 +83,15 @@ std::optional<GlobalVerdict> judge_global(const GlobalConflict& conflict, Relati
   if (earlier.is_strong && second.access.is_strong && std::min(first.scope, second.scope) >= conflict.distance())
     return {};
   // A write that a strong read has seen comes before all that follows the read, with no release or acquire.
-  if (earlier.is_strong && earlier.writes && edge.what != Missing::signal && relation.was_observed(conflict)) return {};
+  const bool is_observed =
+      earlier.is_strong && earlier.writes && edge.what != Missing::signal && relation.was_observed(conflict);
+  if (is_observed && !second.access.is_strong) return {};
 
   if (are_equal) return GlobalVerdict{Code::global_race, level_of(Practice::equal_stores), edge, true};
-  if (is_atomic_update(first) && is_atomic_update(second))
-    return GlobalVerdict{Code::narrow_scope, level_of(Practice::narrow_atomics), {Missing::signal}};
+  if (earlier.is_strong && second.access.is_strong && (edge.what == Missing::signal || is_observed)) {
+    const Level level = earlier.writes && second.access.writes ? level_of(Practice::narrow_atomics) : Level::error;
+    return GlobalVerdict{Code::narrow_scope, level, {Missing::signal}};
+  }
   if ((is_atomic_update(first) && seeds_atomic(second, kernel)) ||
       (is_atomic_update(second) && seeds_atomic(first, kernel)))
     return GlobalVerdict{Code::global_race, level_of(Practice::load_seeds_atomic), edge};

@@ -136,8 +136,9 @@ class GlobalReport {
 
   void narrow_scope() {
     if (verdict_.edge.what == Missing::signal) {
-      finding_.message += fmt::format(" while {} does too, and their scope does not include both", name(earlier_));
-      finding_.advice = {fmt::format("give both atomics .{} scope", scope())};
+      finding_.message +=
+          fmt::format(" while {} {} it, and their scope does not include both", name(earlier_), earlier_.does());
+      finding_.advice = {fmt::format("give both accesses .{} scope", scope())};
       return;
     }
     finding_.message += after_earlier() + ", but the scope of the hand-off does not include both";

@@ -11,9 +11,6 @@
 namespace b200sim::check {
 namespace {
 
-constexpr uint64_t kMostLogGibibytes = 1;
-constexpr uint64_t kMostLogBytes = kMostLogGibibytes << 30;
-
 struct RecordRef {
   const AccessLog* log;
   uint32_t index;
@@ -152,7 +149,7 @@ void GridRaces::add(AccessLog log) {
   const std::scoped_lock lock(mutex_);
   memory_used_ += log.memory_used();
   // All or nothing, since the order in which clusters end varies.
-  if (memory_used_ > kMostLogBytes) {
+  if (memory_used_ > most_bytes_) {
     logs_ = {};
   } else {
     logs_.push_back(std::move(log));
@@ -161,12 +158,12 @@ void GridRaces::add(AccessLog log) {
 
 void GridRaces::finish(const machine::Launch& launch, bool strict, machine::LaunchResult& result) {
   if (result.outcome != machine::LaunchResult::Outcome::finished) return;
-  if (memory_used_ > kMostLogBytes) {
+  if (memory_used_ > most_bytes_) {
     result.findings.add(
         {.code = Code::global_not_checked,
          .message = fmt::format("races between the CTAs of `{}` were not checked", launch.kernel->display_name),
-         .notes = {fmt::format("the log of its accesses to global memory would take more than {} GiB",
-                               kMostLogGibibytes),
+         .notes = {fmt::format("the log of its accesses to global memory would take more than {} MiB",
+                               most_bytes_ >> 20),
                    "races with other launches and with the host were not checked either"},
          .advice = {"run a smaller problem"},
          .kernel = launch.kernel->display_name});

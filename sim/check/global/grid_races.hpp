@@ -12,6 +12,9 @@ namespace b200sim::check {
 
 class GridRaces {
  public:
+  /// Logs that come to more than this are given up.
+  explicit GridRaces(uint64_t most_mebibytes = 1024) : most_bytes_(most_mebibytes << 20) {}
+
   GridOrder& order() { return order_; }
   /// Any thread may call this.
   void add(AccessLog log);
@@ -19,6 +22,7 @@ class GridRaces {
   void finish(const machine::Launch& launch, bool strict, machine::LaunchResult& result);
 
  private:
+  uint64_t most_bytes_;
   GridOrder order_;
   std::mutex mutex_;
   std::vector<AccessLog> logs_;

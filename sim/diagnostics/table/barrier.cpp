@@ -129,10 +129,13 @@ std::vector<CodeInfo> barrier_rows() {
        .follows = kHandOff,
        .repeats = any_line,
        .summary = "Two CTAs synchronise with a scope that covers only one",
-       .explanation = "The default scope of an mbarrier operation is `.cta`, which by the ISA orders nothing for a "
-                      "thread of another CTA. Shipped kernels rely on it all the same.",
+       .explanation =
+           "The default scope of an mbarrier operation is `.cta`, which by the ISA orders nothing for a "
+           "thread of another CTA. Shipped kernels rely on it all the same. In global memory it is an error: "
+           "`__threadfence_block()` or a `.cta` flag can leave another SM with stale data.",
        .example = "mbarrier.arrive.shared::cluster.b64 _, [peer_barrier];",
-       .fix = "Write `.release.cluster` on the arrival and `.acquire.cluster` on the wait"},
+       .fix =
+           "Write `.release.cluster` on the arrival and `.acquire.cluster` on the wait. Between clusters, use `.gpu`"},
       {.code = Code::thread_count_mismatch,
        .name = "thread-count-mismatch",
        .is = kHandOff,

@@ -286,7 +286,8 @@ std::vector<CodeInfo> race_rows() {
        .summary = "Data is released behind a flag, but the flag is read with no acquire",
        .explanation =
            "A relaxed or volatile read of a flag does not hold later loads back, and does not clear the SM's "
-           "L1 cache. So a load of the data may still return what was there before.",
+           "L1 cache. So a load of the data may still return what was there before. If the launch had not loaded the "
+           "line until then, only `--strict` reports it.",
        .example = "while (*(volatile int*)flag == 0) {}\n"
                   "x = data[i];",
        .fix = "Read the flag with `ld.acquire`, or run `__threadfence()` after the loop"},

@@ -6,6 +6,8 @@
 #include <random>
 #include <set>
 
+#include "sim/check/global/grid_races.hpp"
+
 namespace b200sim::check {
 namespace {
 
@@ -77,6 +79,23 @@ TEST(RangeSummary, TilesOfAMatrixBecomeOneRange) {
   ASSERT_EQ(ranges.size(), 1);
   EXPECT_EQ(std::tuple(ranges[0].begin, ranges[0].bytes, ranges[0].stride, ranges[0].count),
             std::tuple(kStart, 192, kPitch, 32));
+}
+
+TEST(RangeSummary, ALogThatIsTooLargeIsGivenUpWithAWarning) {
+  const machine::Kernel kernel;
+  const machine::Launch launch{.kernel = &kernel};
+  Loads loads;
+  for (uint64_t load = 0; load < 30'000; ++load) loads.add(0, kStart + 2 * load * load, 1, 1, 0);
+  for (const uint64_t mebibytes : {1, 8}) {
+    GridRaces grid(mebibytes);
+    grid.add(loads.log());
+    machine::LaunchResult result;
+    grid.finish(launch, false, result);
+    const bool fits = mebibytes == 8;
+    EXPECT_EQ(result.global != nullptr, fits);
+    ASSERT_EQ(result.findings.size(), fits ? 0 : 1);
+    EXPECT_TRUE(fits || result.findings.front().code == diagnostics::Code::global_not_checked);
+  }
 }
 
 }  // namespace

@@ -85,6 +85,15 @@ GRID_CASE(one_lane_releases_for_all, 1, 2) {
   if (threadIdx.x == 0) release(global + kFlag, 1);
 }
 
+GRID_CASE(flag_read_with_cta_scope, 1, 2) {
+  if (threadIdx.x != 0) return;
+  uint32_t seen = 0;
+  if (blockIdx.x == 0) release(global + kFlag, 1);
+  if (fixed) PTX("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(global + kFlag));
+  if (!fixed) PTX("ld.acquire.cta.global.u32 %0, [%1];" : "=r"(seen) : "l"(global + kFlag));
+  global[kOut + blockIdx.x] = seen;
+}
+
 GRID_CASE(fence_for_the_block_only, 1, 2) {
   if (threadIdx.x != 0) return;
   if (blockIdx.x == 0) {
