@@ -152,7 +152,7 @@ void run_special(Warp& warp, const Op& op, uint32_t pc, LaneMask together, LaneM
 bool is_collective(Flow flow) { return flow == Flow::members || flow == Flow::aligned || flow == Flow::barrier; }
 
 /// Whether other clusters can see the op at once, so that it must wait for the commit step.
-bool needs_commit(const Op& op, const Kernel& kernel) {
+[[gnu::always_inline]] inline bool needs_commit(const Warp& warp, const Op& op) {
   switch (op.info.op_class) {
     case OpClass::load:
     case OpClass::store:
@@ -161,7 +161,7 @@ bool needs_commit(const Op& op, const Kernel& kernel) {
     case OpClass::reduction:
       return op.info.order != Order::weak &&
              (op.info.space == ptx::Space::global || op.info.space == ptx::Space::generic);
-    case OpClass::group_wait: return kernel.has(OpClass::bulk_reduction);
+    case OpClass::group_wait: return cluster_of(warp).launch().kernel->has(OpClass::bulk_reduction);
     case OpClass::try_cancel: return true;
     default: return false;
   }
@@ -180,7 +180,7 @@ uint32_t run_together(Warp& warp, LaneMask together, uint32_t stop, uint32_t bud
     ++executed;
     const LaneMask lanes = guarded_lanes(warp, *op, together);
     if constexpr (may_suspend) {
-      if (lanes != 0 && needs_commit(*op, *cluster_of(warp).launch().kernel)) {
+      if (lanes != 0 && needs_commit(warp, *op)) [[unlikely]] {
         set_pc(warp, together, op - ops);
         cluster_of(warp).suspend(warp.site(*op, together));
         return executed - 1;

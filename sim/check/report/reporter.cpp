@@ -78,7 +78,7 @@ std::string_view noun_of(const Access& access) {
       return op.is(OpClass::atomic, OpClass::exchange, OpClass::reduction) ? "an atomic" : "a store";
     case Agent::cp_async: return "a cp.async";
     case Agent::mbarrier: return "an mbarrier.init";
-    case Agent::bulk_load: return "a TMA load";
+    case Agent::bulk_load: return op.is(OpClass::try_cancel) ? "a try_cancel" : "a TMA load";
     case Agent::bulk_store: return "a TMA store";
     case Agent::wgmma: return "a wgmma";
     case Agent::mma: return "an MMA";

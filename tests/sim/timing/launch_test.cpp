@@ -31,6 +31,25 @@ TEST(Launch, TimeGoesByWholeWaves) {
   EXPECT_DOUBLE_EQ(seconds(132'000), 1000 * seconds(1));
 }
 
+TEST(Launch, CancelledTilesAreSharedEvenlyWhetherSampledOrNot) {
+  const std::string tile_loop = R"({ .reg .b128 response; mov.u32 %r1, %laneid; setp.eq.u32 %p1, %r1, 0; mov.u32 %r2, 0;
+    NEXT_TILE:)" + repeated(kSlowChain, 16) +
+                                R"(@%p1 mbarrier.arrive.expect_tx.shared.b64 _, [barriers], 16;
+    @%p1 clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [tile], [barriers];
+    ANSWER: mbarrier.try_wait.parity.shared.b64 %p0, [barriers], %r2; @!%p0 bra ANSWER; xor.b32 %r2, %r2, 1;
+    ld.shared.b128 response, [tile]; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 %p0, response;
+    @%p0 bra NEXT_TILE; })";
+  for (const uint32_t sms : {4, 148}) {
+    Snippet snippet{.after = tile_loop, .device = machine::kB200, .ctas = sms, .dynamic_shared_bytes = kMostOfAnSm};
+    snippet.device.sms = sms;
+    const double one_tile = running_seconds(snippet);
+    snippet.ctas = 5 * sms;
+    snippet.seed = 2;
+    EXPECT_NEAR(running_seconds(snippet) / one_tile, 5, 0.5) << sms;
+    EXPECT_EQ(estimate(snippet).sampled, sms == 148);
+  }
+}
+
 TEST(Launch, CtasThatShareAnSmHideEachOthersLatencyButNotAFullPipe) {
   Snippet snippet{.body = kSlowChain, .warps = 4, .ctas = 132, .rounds = 16};
   const double one = running_seconds(snippet);

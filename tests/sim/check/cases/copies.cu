@@ -11,6 +11,20 @@ CASE(load_not_awaited, 2) {
   global[64 + threadIdx.x] = tile[threadIdx.x];
 }
 
+CASE(cancel_response_not_awaited, 1) {
+  __shared__ alignas(16) uint32_t response[4];
+  __shared__ Mbarrier answered;
+  init_for_cta(answered, 1);
+  if (threadIdx.x != 0) return;
+  mbarrier::arrive_expecting(answered, sizeof response);
+  PTX("clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [%0], [%1];" ::"r"(
+          shared_address(response)),
+      "r"(shared_address(&answered)));
+  if (fixed) mbarrier::wait(answered, 0);
+  global[0] = response[0];
+  mbarrier::wait(answered, 0);
+}
+
 CASE(load_awaited_with_wrong_parity, 2) {
   __shared__ alignas(16) uint32_t tile[64];
   __shared__ Mbarrier full;
