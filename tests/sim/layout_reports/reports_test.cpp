@@ -20,10 +20,12 @@ std::string normalised(const std::string& report) {
   std::string text;
   std::istringstream lines(report);
   bool is_layout = false;
+  bool lists_consequences = false;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("error") || line.starts_with("warning"))
       is_layout = line.find("[layout/") != std::string::npos;
-    if (!is_layout || line.starts_with("b200sim:")) continue;
+    if (line.find("= ") != std::string::npos) lists_consequences = line.find("--all-findings") != std::string::npos;
+    if (!is_layout || lists_consequences || line.starts_with("b200sim:")) continue;
     const size_t margin = line.find_first_not_of(" 0123456789");
     line.erase(0, margin < line.size() && line[margin] == '|' ? margin : line.find_first_not_of(' '));
     if (line.starts_with(":::")) {
@@ -49,7 +51,7 @@ void remove_line_tables(const std::string& ptx_file) {
   std::istringstream lines(read_file(ptx_file));
   std::ofstream out(ptx_file);
   for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("\t.loc\t")) out << line << '\n';
+    if (line.find(".loc\t") == std::string::npos) out << line << '\n';
   }
 }
 
