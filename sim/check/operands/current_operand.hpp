@@ -73,7 +73,7 @@ struct UnreadPart {
   enum class IfRead : uint8_t {
     dismiss,
     warn,
-    warn_unless_added,  ///< dismiss if the finding's own accumulation is what reads it
+    dismiss_if_added,  ///< only a read by the finding's own accumulation counts
   };
   uint32_t address = 0;
   uint32_t bytes = kChunkBytes;

@@ -58,7 +58,7 @@ Explanation not_a_matrix(const CurrentOperand& current, const Violation& violati
   if (auto explanation = explain_shape(current)) return *std::move(explanation);
   return without_repair(current, violation.kind == Violation::Kind::scrambled
                                      ? "is not a matrix of its tile"
-                                     : "runs off its tile, part of which no MMA ever reads");
+                                     : "runs off its tile, and leaves part of it out");
 }
 
 Explanation accumulator_as_operand(const CurrentOperand& current, uint32_t column) {

@@ -22,11 +22,15 @@ bool any_chunk(const ChunkGrid& grid, Extent part, Predicate predicate) {
 /// An operand may be larger than its tile, for the rows or columns of D that nobody wants. That cannot be the reason if
 /// the same rows of D were wanted an MMA ago, or if the operand has left out the tile's beginning.
 std::optional<Violation> overhang(const CurrentOperand& current, const TileCover& cover) {
-  std::optional<uint32_t> passed_over = cover.edge_passed_over;
   if (current.continues_from_tile() && current.previous()->is_plain() && current.previous_is_intact()) {
     const auto next = current.next_in_stage();
-    if (next && current.passes_over(*next)) passed_over = address_in(*next, 0, 0);
+    if (next && current.passes_over(*next) && !current.already_added(address_in(*next, 0, 0))) {
+      return Violation{
+          .kind = Kind::overhangs_tile,
+          .if_never_read = UnreadPart{.address = address_in(*next, 0, 0), .if_read = IfRead::dismiss_if_added}};
+    }
   }
+  const std::optional<uint32_t> passed_over = cover.edge_passed_over;
   if (!passed_over || current.memory.was_read(*passed_over)) return std::nullopt;
   return Violation{.kind = Kind::overhangs_tile, .if_never_read = UnreadPart{*passed_over}};
 }
@@ -133,8 +137,8 @@ std::optional<Violation> repeats_k(const CurrentOperand& current) {
   if ((!current.has_never_moved() && !leaves_a_box) || current.already_added(address)) return std::nullopt;
   return Violation{.kind = Kind::repeats_k,
                    .next = next,
-                   .if_never_read = UnreadPart{
-                       .address = address, .if_read = other_moves_on ? IfRead::warn_unless_added : IfRead::dismiss}};
+                   .if_never_read = UnreadPart{.address = address,
+                                               .if_read = other_moves_on ? IfRead::dismiss_if_added : IfRead::dismiss}};
 }
 
 std::optional<Violation> check_copied_steps(const CurrentOperand& current) {

@@ -43,8 +43,13 @@ void Judge::judge(const machine::Mma& mma, const MmaStep& step, Accumulator& acc
 
 void Judge::judge_shape(const Case& one) {
   const LocatedOperand& located = one.current.located();
-  if (const std::optional<Violation> violation = check_is_matrix(one.current)) {
+  if (std::optional<Violation> violation = check_is_matrix(one.current)) {
     Explanation explanation = explain(one.current, *violation);
+    // If a later read clears the error, the lint below still holds: another descriptor would have read a whole tile.
+    if (violation->kind == Violation::Kind::overhangs_tile && explanation.wanted &&
+        violation->if_never_read->if_read == UnreadPart::IfRead::dismiss) {
+      violation->if_never_read->if_read = UnreadPart::IfRead::warn;
+    }
     if (violation->kind == Violation::Kind::scrambled) {
       report_shape(one, std::move(explanation), Level::error);
     } else {

@@ -43,7 +43,7 @@ std::optional<Lint> goes_back(const CurrentOperand& current) {
   const std::optional<MmaOperand> next = current.next_in_stage();
   if (!next || current.already_added(address_in(*next, 0, 0)) || !current.passes_over(*next)) return std::nullopt;
   return Lint{repeated_k(current, *next),
-              UnreadPart{.address = address_in(*next, 0, 0), .if_read = UnreadPart::IfRead::warn_unless_added}};
+              UnreadPart{.address = address_in(*next, 0, 0), .if_read = UnreadPart::IfRead::dismiss_if_added}};
 }
 
 std::optional<Lint> lint_copied(const CurrentOperand& current) {

@@ -5,6 +5,7 @@
 namespace b200sim::check::operands {
 
 bool PendingFindings::is_unread(const Pending& pending) const {
+  if (pending.part.if_read == UnreadPart::IfRead::dismiss_if_added) return true;  // or on_added would have removed it
   const Provenance& memory = memories_[pending.cta];
   // A part of several chunks is the room for an operand that threads stored, which other things may share.
   const Origin origin = memory.at(pending.part.address).origin;

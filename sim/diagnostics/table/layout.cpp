@@ -102,9 +102,8 @@ std::vector<CodeInfo> layout_rows() {
        .is = kMisread,
        .repeats = same_message,
        .summary = "An operand repeats a K, or a pipeline stage, and the next is never read",
-       .explanation =
-           "One descriptor stays where it was while the other moves on, so part of a tile is used twice and "
-           "part never. It is a warning if threads stored the operand, or if another accumulator reads that part.",
+       .explanation = "One descriptor stays where it was while the other moves on, so part of a tile is used twice and "
+                      "part never. It is a warning if threads stored the operand.",
        .example = "for (int k = 0; k < 4; ++k) tcgen05_mma(d, a + 32 * k, b);",
        .fix = "Advance it"},
       {.code = Code::skipped_step,

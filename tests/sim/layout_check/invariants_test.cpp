@@ -1,6 +1,8 @@
 // Where errors end and warnings begin: kernels that come close to breaking an invariant, beside ones that do.
 #include <gtest/gtest.h>
 
+#include <functional>
+
 #include "tests/sim/layout_check/rig.hpp"
 
 namespace b200sim::check::test {
@@ -46,9 +48,9 @@ std::string overhanging(bool reads_beginning) {
   return rig.codes();
 }
 
-TEST(Matrix, MayOverhangOnlyATileWhoseBeginningIsRead) {
+TEST(Matrix, OverhangIsAnErrorOnlyIfTheTilesBeginningIsNeverRead) {
   EXPECT_EQ(overhanging(false), "wrong-start");
-  EXPECT_EQ(overhanging(true), "");
+  EXPECT_EQ(overhanging(true), "wrong-start?");
 }
 
 /// Threads zero some rows of an MN-major B, and the MMAs take its first `steps` only.
@@ -102,6 +104,25 @@ TEST(StoredTile, MayHavePaddingRowsOverItsOtherElements) {
     rig.mma(a, step_of(kRight, step));
   }
   for (const machine::Finding& finding : rig.finish()) EXPECT_FALSE(finding.is_error()) << finding.message;
+}
+
+/// Two accumulators share one B, and only the first gets it wrong.
+std::string shared_b(const std::function<MmaOperand(const Tile&, uint32_t)>& first_b) {
+  Rig rig;
+  const Tile a = part_of(kLeft, 128, 128);
+  const Tile b = part_of(kRight, 128, 128);
+  rig.load(a, {});
+  rig.load(b, {.tensor = 1});
+  for (uint32_t step = 0; step < 8; ++step) rig.mma(step_of(a, step), first_b(b, step));
+  for (uint32_t step = 0; step < 8; ++step) rig.mma(step_of(a, step), step_of(b, step), 0);
+  return rig.codes();
+}
+
+TEST(Steps, AnotherAccumulatorsReadsExcuseNoBrokenInvariant) {
+  EXPECT_EQ(shared_b([](const Tile& b, uint32_t step) { return step_of(b, step); }), "");
+  EXPECT_EQ(shared_b([](const Tile& b, uint32_t) { return step_of(b, 0); }), "stale-step");
+  EXPECT_EQ(shared_b([](const Tile& b, uint32_t step) { return step_of(part_of(b, 128, 128, 32), step); }),
+            "wrong-start");
 }
 
 std::string wide_steps(const std::vector<uint32_t>& b_steps) {
