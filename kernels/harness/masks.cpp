@@ -13,7 +13,10 @@ struct MaskedKey {
   float uniform;  ///< a random number in [0, 1)
 
   /// The length of this batch's sequence. Batch 1 has a single key and batch 2 none.
-  int64_t real_keys() const { return batch == 1 ? 1 : batch == 2 ? 0 : (length + 2) / 3 + batch; }
+  int64_t real_keys() const {
+    if (batch == 2) return 0;
+    return batch == 1 ? 1 : (length + 2) / 3 + batch;
+  }
   bool is_left_padding() const { return index < length - real_keys(); }
 };
 

@@ -146,9 +146,9 @@ std::string Reference::judge_lse(const std::vector<float>& lse) const {
     const int64_t row = head * test_.q_len + query_of(head, index % rows_per_head_);
     const double expected = lse_[index];
     const double found = lse[row];
-    const bool close = std::isinf(expected) ? found == expected
-                       : expected < kLowest ? std::isfinite(found) && found < kLowest
-                                            : std::abs(found - expected) <= 1e-3 + 1e-5 * std::abs(expected);
+    bool close = std::abs(found - expected) <= 1e-3 + 1e-5 * std::abs(expected);
+    if (expected < kLowest) close = std::isfinite(found) && found < kLowest;
+    if (std::isinf(expected)) close = found == expected;
     if (close) continue;
     return "the log-sum-exp of " + describe_row(row) + " is " + std::to_string(found) + ", not " +
            std::to_string(expected);

@@ -96,9 +96,9 @@ int tmem_command(const TmemOptions& options) {
     const uint32_t warp = layout::parse_number("--warp", options.warp);
     const uint32_t first = first_lane_of_warp(warp);
     if (address.lane / 32 != first / 32) {
-      answer.problems.push_back(
-          fmt::format("warp {} may touch only lanes {}-{}; its address for this column is {:#010x}", warp, first,
-                      first + 31, encode(TmemAddress{first, address.column})));
+      answer.problems.push_back(fmt::format(
+          "warp {} reaches only lanes {}-{}, whichever the address names; the ISA asks it to write {:#010x}", warp,
+          first, first + 31, encode(TmemAddress{first, address.column})));
     }
   }
   return answer.print(options.json);

@@ -156,6 +156,7 @@ void Streams::add_node(Stream& stream, Work work) {
   Graph& graph = simulator_.graphs[stream.capture->graph];
   const auto* kernel = std::get_if<KernelLaunch>(&work);
   std::vector<Edge> edges;
+  edges.reserve(stream.last_nodes.size());
   for (const Handle from : stream.last_nodes) {
     edges.push_back({from, kernel != nullptr && kernel->is_dependent && from == stream.own_last_node &&
                                std::holds_alternative<KernelLaunch>(graph.node(from).work)});

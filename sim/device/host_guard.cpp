@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "sim/device/simulator.hpp"
 
@@ -125,11 +126,10 @@ void HostGuard::report_race(const HostAccess& access) {
   Range byte;
   byte.begin = access.address;
   byte.bytes = byte.count = 1;
-  const std::deque<AccessRecord>& records = simulator_.races.records();
-  for (auto record = records.rbegin(); record != records.rend(); ++record) {
-    for (const Range& range : record->host_ranges) {
+  for (const AccessRecord& record : std::views::reverse(simulator_.races.records())) {
+    for (const Range& range : record.host_ranges) {
       if ((!range.is_write && !access.is_write) || !first_common_byte(range, byte)) continue;
-      simulator_.listener.on_finding(report_host_race(simulator_, {*record, range}, access));
+      simulator_.listener.on_finding(report_host_race(simulator_, {record, range}, access));
       return;
     }
   }

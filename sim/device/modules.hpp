@@ -77,7 +77,7 @@ class Modules {
  public:
   explicit Modules(Simulator& simulator) : simulator_(simulator) {}
 
-  Handle add(PtxSource source) { return images_.create(simulator_, std::move(source)); }
+  Handle add(const PtxSource& source) { return images_.create(simulator_, source); }
   /// Waits for the device first.
   void remove(Handle image);
   Image& operator[](Handle image) { return images_[image]; }
@@ -85,7 +85,7 @@ class Modules {
 
   /// Lets the host program name a kernel or a variable by an address of its own.
   void register_function(const void* key, Function& function) { functions_.try_emplace(key, &function); }
-  void register_symbol(const void* key, Symbol symbol) { symbols_.try_emplace(key, std::move(symbol)); }
+  void register_symbol(const void* key, const Symbol& symbol) { symbols_.try_emplace(key, symbol); }
   /// Gives the host program the addresses of the image's managed variables.
   void share_managed_variables(Image& image);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <set>
 
 #include "sim/device/race_reports.hpp"
@@ -192,22 +193,22 @@ void RaceCheck::check(AccessRecord record, const Clock& after, const Clock& at_s
   index_writes(record);
   Clock cooperating;
   std::set<Timeline> settled;
-  for (auto earlier = records_.rbegin(); earlier != records_.rend(); ++earlier) {
-    if (at_start.includes(earlier->stamp) || cooperating.includes(earlier->stamp)) continue;
-    if (settled.contains(earlier->stamp.timeline)) continue;
-    const bool only_before_wait = after.includes(earlier->stamp);
-    if (share_a_flag(*earlier, record, only_before_wait)) {
-      cooperating.join(earlier->completion);
+  for (const AccessRecord& earlier : std::views::reverse(records_)) {
+    if (at_start.includes(earlier.stamp) || cooperating.includes(earlier.stamp)) continue;
+    if (settled.contains(earlier.stamp.timeline)) continue;
+    const bool only_before_wait = after.includes(earlier.stamp);
+    if (share_a_flag(earlier, record, only_before_wait)) {
+      cooperating.join(earlier.completion);
       cooperating.join(record.completion);
-    } else if (const std::optional<Race> race = find_race(*earlier, record, only_before_wait)) {
-      const Access first{*earlier, *race->earlier};
+    } else if (const std::optional<Race> race = find_race(earlier, record, only_before_wait)) {
+      const Access first{earlier, *race->earlier};
       const Access second{record, *race->later};
       const diagnostics::Finding finding =
           only_before_wait ? report_early_access(simulator_, first, second, race->address, race->level)
                            : report_stream_race(simulator_, first, second, race->address);
       simulator_.listener.on_finding(finding);
       // One wait for this work would cover all that is before it.
-      if (finding.is_error()) settled.insert(earlier->stamp.timeline);
+      if (finding.is_error()) settled.insert(earlier.stamp.timeline);
     }
   }
   const bool cooperates = cooperating.includes(record.stamp);

@@ -14,7 +14,7 @@ std::string_view part_of(std::string_view file, uint64_t offset, uint64_t bytes)
 template <typename Record>
 std::vector<Record> records_in(std::string_view bytes) {
   std::vector<Record> records(bytes.size() / sizeof(Record));
-  if (!records.empty()) std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
+  bytes.copy(reinterpret_cast<char*>(records.data()), records.size() * sizeof(Record));
   return records;
 }
 

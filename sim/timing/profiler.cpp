@@ -36,7 +36,7 @@ class Profiler final : public machine::Tool {
     if (!options_.estimate && !is_traced_) return std::nullopt;
 
     program_ = compile(*launch.kernel, table_for(launch.device));
-    const std::vector<uint64_t> clusters = clusters_to_record(launch);
+    std::vector<uint64_t> clusters = clusters_to_record(launch);
     for (const uint64_t cluster : clusters) recordings_[cluster] = {};
     if (is_sampled_) return clusters;
     if (!launch.kernel->has(machine::OpClass::try_cancel)) return std::nullopt;

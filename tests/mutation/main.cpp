@@ -113,7 +113,7 @@ bool print_results(const std::vector<Trial>& trials, const std::vector<Excuse>& 
   fmt::print("\n  kernel  mutants    error  warning  equivalent   missed  unlisted\n");
   for (const std::string& kernel : options.kernels) tallies[kernel].print(kernel);
   total.print("all");
-  if (total.unlisted != 0) fmt::print("\nMend the checks, or give the reason in tests/mutation/survivors.txt.\n");
+  if (total.unlisted != 0) fmt::print("\nFix the checks, or give the reason in tests/mutation/survivors.txt.\n");
   return total.unlisted == 0;
 }
 

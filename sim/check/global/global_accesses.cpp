@@ -200,11 +200,12 @@ bool GlobalAccesses::are_equal_stores(const GlobalConflict& conflict) const {
   if (!first.is_store || !second.is_store) return false;
   if (event_ == nullptr || first.access.agent != Agent::thread) return first.checksum == second.checksum;
   // The later store has not been made yet, so memory holds the earlier one's bytes.
+  bool are_equal = true;
   for (const uint32_t lane : machine::each_lane(conflict.later.access.site.lanes)) {
     const auto* held = reinterpret_cast<const uint8_t*>((*event_->addresses)[lane]);
-    if (std::memcmp(held, event_->stored + lane * event_->bytes, event_->bytes) != 0) return false;
+    are_equal &= std::memcmp(held, event_->stored + lane * event_->bytes, event_->bytes) == 0;
   }
-  return true;
+  return are_equal;
 }
 
 bool GlobalAccesses::is_ordered(const Overlap& overlap) {
@@ -217,7 +218,9 @@ bool GlobalAccesses::conflict(const Overlap& overlap) {
   // Two parts of one instruction.
   if (first.record_index == second.record_index && first.repeat == second.repeat) return false;
   const GlobalConflict conflict(overlap);
-  const auto [relation, edge] = relate(conflict);
+  const auto related = relate(conflict);
+  Relation* relation = related.first;
+  const MissingEdge edge = related.second;
   const bool are_equal = edge.what != Missing::nothing && are_equal_stores(conflict);
   const std::optional<GlobalVerdict> verdict = judge_global(conflict, *relation, edge, are_equal, *launch_.kernel);
   if (!verdict) return false;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "sim/machine/footprint.hpp"
@@ -47,7 +48,9 @@ struct TensorCopy {
   uint32_t start() const { return machine::offset_of(event.shared); }
   uint32_t end() const { return start() + event.rows * event.row_pitch; }
   /// It moves one unbroken run of bytes as they lie, so they may have been tiled or swizzled in advance.
-  bool may_be_prearranged() const { return map().swizzle == layout::Swizzle::none && pitch == event.row_bytes; }
+  bool may_be_prearranged() const {
+    return map().swizzle == layout::Swizzle::none && std::cmp_equal(pitch, event.row_bytes);
+  }
 };
 
 /// One operand of one accumulation. A tile may be both A and B, or be read both plain and transposed.

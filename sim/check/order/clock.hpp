@@ -71,12 +71,14 @@ enum class ClockKind : uint8_t {
 inline constexpr size_t kClockKinds = static_cast<size_t>(ClockKind::after_tcgen05_fence) + 1;
 
 /// The kinds from `first` to `last`, for a loop.
+// NOLINTBEGIN(modernize-avoid-c-style-cast): clang-tidy takes a substituted enumerator for a cast.
 template <ClockKind first, ClockKind last>
 inline constexpr auto kKindsFrom = [] {
   std::array<ClockKind, static_cast<size_t>(last) - static_cast<size_t>(first) + 1> kinds{};
   for (size_t i = 0; i < kinds.size(); ++i) kinds[i] = static_cast<ClockKind>(static_cast<size_t>(first) + i);
   return kinds;
 }();
+// NOLINTEND(modernize-avoid-c-style-cast)
 inline constexpr auto kOrderKinds = kKindsFrom<ClockKind::executed, ClockKind::exact>;
 inline constexpr auto kFenceKinds = kKindsFrom<ClockKind::shared_proxy_fenced, ClockKind::gpu_acquired>;
 

@@ -58,3 +58,6 @@ CUresult as_driver(auto runtime_function, auto... arguments) {
 }
 
 }  // namespace b200sim::runtime
+
+/// The call in progress means the per-thread default stream by stream 0.
+extern "C" void b200sim_use_per_thread_stream();

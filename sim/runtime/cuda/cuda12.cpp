@@ -15,8 +15,6 @@
   __asm__(".pushsection .text\n.globl " #old "\n.type " #old ", @function\n" #old ": jmp " #current \
           "@PLT\n.popsection");
 
-extern "C" void b200sim_use_per_thread_stream();
-
 namespace {
 
 /// CUDA 12's cudaDeviceProp has the fields of CUDA 13's, with eight more between them.

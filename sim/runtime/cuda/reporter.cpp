@@ -99,9 +99,9 @@ void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& r
     print_to_stderr(result.summary + (result.summary.ends_with('\n') ? "" : "\n"));
   }
   if (result.outcome == machine::LaunchResult::Outcome::interrupted) show_positions(launch, result);
-  if (result.outcome != machine::LaunchResult::Outcome::refused && running_launches_ > 0 && --running_launches_ == 0) {
-    interrupts_.reset();
-  }
+  // A refused launch was never watched.
+  if (result.outcome != machine::LaunchResult::Outcome::refused && running_launches_ > 0) --running_launches_;
+  if (running_launches_ == 0) interrupts_.reset();
   CaughtInterrupts::die_if_caught();
 }
 

@@ -169,6 +169,7 @@ void place_scales(const NarrowMma& mma, CtaStates& states) {
 void multiply_narrow(const NarrowMma& mma, CtaStates& states) {
   const auto scaled_row = [&](bool of_b, uint32_t row) {
     std::vector<double> values;
+    values.reserve(mma.k());
     for (uint32_t k = 0; k < mma.k(); ++k)
       values.push_back(mma.element(of_b, row, k).value * (mma.block ? mma.scale(of_b, row, k / mma.block).value : 1));
     return values;
@@ -267,9 +268,9 @@ Probe narrow_load_probe(const std::string& name, uint32_t data_type, uint32_t bi
   )",
                                        kRows * 16 * bits) +
                            await_barrier() + copy_from_shared("%out", bytes);
-  const Launch launch{.input = counting_halves(9 * kStride),
-                      .output = Words(kRows * row_bytes / 4),
-                      .map = TensorMap{.type = data_type, .dims = {256, 9}, .strides = {kStride}, .box = {128, kRows}}};
+  Launch launch{.input = counting_halves(9 * kStride),
+                .output = Words(kRows * row_bytes / 4),
+                .map = TensorMap{.type = data_type, .dims = {256, 9}, .strides = {kStride}, .box = {128, kRows}}};
   const auto reference = [=] {
     Words words(launch.output.size());
     for (uint32_t word = 0; word < (kRows - 1) * row_bytes / 4; ++word) {
@@ -281,7 +282,7 @@ Probe narrow_load_probe(const std::string& name, uint32_t data_type, uint32_t bi
   };
   return {.name = "a load of " + name,
           .kernel = {.body = body, .shared_bytes = kRows * row_bytes},
-          .prepare = [=] { return launch; },
+          .prepare = [=] { return Launch(launch); },
           .tolerates = [=](size_t word, const Words&, const Words&) { return word % 4 >= kept_words; },
           .reference = reference};
 }

@@ -27,7 +27,8 @@ int main(void) {
   } frame;
   memset(&frame, 0x55, sizeof frame);
 
-  void *input = NULL, *o = NULL;
+  void* input = NULL;
+  void* o = NULL;
   if (cudaMalloc(&input, kBytes) || cudaMalloc(&o, kBytes) || cudaMemset(input, 0x3f, kBytes)) return 1;
   frame.params =
       (first_params){sizeof(first_params), input, input, input, o, .batch = 1, 1, 1, kRows, kRows, 128, 0.125f};

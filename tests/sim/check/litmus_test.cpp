@@ -232,9 +232,8 @@ class Litmus {
         std::array{Order::relaxed, Order::acquire, Order::release, Order::acq_rel}[acquire + 2 * release];
     machine::PerLane<uint64_t> addresses;
     addresses.fill(0x10000 + 256 * flag);
-    const auto access_kind = !writes ? MemoryAccess::Kind::read
-                             : reads ? MemoryAccess::Kind::atomic
-                                     : MemoryAccess::Kind::write;
+    auto access_kind = MemoryAccess::Kind::read;
+    if (writes) access_kind = reads ? MemoryAccess::Kind::atomic : MemoryAccess::Kind::write;
     const MemoryAccess event{site_, ptx::Space::global, access_kind, strength, has_released ? Scope::gpu : pick_scope(),
                              4,     &addresses};
     note(fmt::format("{}{} flag {}", reads ? "read" : "", writes ? "write" : "", flag), strength, event.scope);
@@ -245,7 +244,7 @@ class Litmus {
 
   std::mt19937 random_;
   uint32_t ctas_;
-  uint32_t warps_;
+  uint16_t warps_;
   machine::Op op_;
   GridOrder grid_;
   std::deque<Cluster> clusters_;

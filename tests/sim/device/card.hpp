@@ -79,6 +79,7 @@ class Card : public Listener {
   }
   std::vector<Code> codes() const {
     std::vector<Code> all;
+    all.reserve(findings.size());
     for (const diagnostics::Finding& finding : findings) all.push_back(finding.code);
     return all;
   }

@@ -9,6 +9,7 @@ namespace {
 
 using diagnostics::Level;
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): a fixture is a card, and a test may make a second one.
 class Races : public testing::Test, public Card {};
 
 TEST_F(Races, AReportNamesBothKernelsTheirStreamsAndTheMissingEvent) {
@@ -100,6 +101,7 @@ struct Chain {
   std::optional<Level> level;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): a fixture is a card, and a test may make a second one.
 class DependentLaunch : public testing::TestWithParam<Chain>, public Card {
  protected:
   void submit_chain() {

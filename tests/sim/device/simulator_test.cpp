@@ -4,6 +4,7 @@
 namespace b200sim::device {
 namespace {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): a fixture is a card, and a test may make a second one.
 class Device : public testing::Test, public Card {};
 
 TEST_F(Device, AFaultStaysWithItsOwnSimulatorUntilItIsReset) {

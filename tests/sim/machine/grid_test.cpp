@@ -1,4 +1,6 @@
 // CTAs that wait for each other, spins that end or cannot, and launches that are suspended or interrupted.
+#include <fmt/core.h>
+
 #include "sim/machine/grid.hpp"
 
 #include <gmock/gmock.h>
@@ -60,9 +62,10 @@ constexpr const char* kAwaitFlag = "L: ld.acquire.gpu.global.u32 %r0, [out+8192]
 TEST(ResidentCtas, WaitForLaterOnesWithAnyKindOfLoad) {
   for (const std::string kind : {"acquire.gpu", "volatile", "cg"}) {
     const std::string store = kind == "cg" ? "st" : "st.release.gpu";
-    const auto kernel = grid_of(6, "mov.u32 %r1, 5; sub.u32 %r1, %r1, cta; L: ld." + kind +
-                                       ".u32 %r0, [out+8192]; setp.ne.u32 %p0, %r0, %r1; @%p0 bra L;" +
-                                       "add.u32 %r1, %r1, 1;" + store + ".u32 [out+8192], %r1;");
+    const auto kernel =
+        grid_of(6, fmt::format("mov.u32 %r1, 5; sub.u32 %r1, %r1, cta; L: ld.{}.u32 %r0, [out+8192];"
+                               "setp.ne.u32 %p0, %r0, %r1; @%p0 bra L; add.u32 %r1, %r1, 1; {}.u32 [out+8192], %r1;",
+                               kind, store));
     EXPECT_THAT(at_each_seed(*kernel), Each(ElementsAre(5, 4, 3, 2, 1, 0))) << kind;
   }
 }

@@ -7,6 +7,7 @@ constexpr int kFlag = 1024;
 constexpr int kOut = 2048;
 
 __device__ __forceinline__ void wait_until(const uint32_t* flag, uint32_t value) {
+  // NOLINTNEXTLINE(bugprone-infinite-loop): the asm writes `seen`.
   for (uint32_t seen = ~value; seen != value;) PTX("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(flag));
 }
 

@@ -28,7 +28,7 @@ __global__ void read_neighbour(int* values, int* results) {
 
 namespace {
 
-constexpr size_t kBytes = 32 * sizeof(int);
+constexpr ssize_t kBytes = 32 * sizeof(int);
 
 int* on_device() {
   int* values = nullptr;

@@ -125,7 +125,8 @@ void calls_beside_a_capture() {
   try_in_captures("launch on stream 0", [] { return launch(nullptr); });
   try_in_captures("cudaStreamCreate", [] { return cudaStreamCreate(reinterpret_cast<cudaStream_t*>(&pointer)); });
   try_in_captures("cudaMemGetInfo", [] {
-    size_t free = 0, total = 0;
+    size_t free = 0;
+    size_t total = 0;
     return cudaMemGetInfo(&free, &total);
   });
   try_in_captures("cudaMalloc, mode relaxed", [] {
@@ -172,6 +173,7 @@ void captures() {
     SHOW(cudaMemsetAsync(number, 0, 4, first));
   });
   in_capture("querying the stream", [] { SHOW(cudaStreamQuery(first)); });
+  // NOLINTNEXTLINE(modernize-use-nullptr): the recording quotes this call.
   in_capture("a callback", [] { SHOW(cudaStreamAddCallback(first, [](cudaStream_t, cudaError_t, void*) {}, 0, 0)); });
   in_capture("an invalid launch", [] { SHOW(launch(first, 2048)); });
   in_capture("an invalid fill", [] { SHOW(cudaMemsetAsync(nullptr, 0, 4, first)); });
@@ -252,7 +254,8 @@ void captures() {
 void streams_and_events() {
   section("streams and events");
   cudaStream_t stream;
-  cudaEvent_t fresh, untimed;
+  cudaEvent_t fresh;
+  cudaEvent_t untimed;
   float milliseconds = 0;
   int priority = 0;
   SHOW(cudaStreamCreateWithFlags(&stream, 8));
@@ -305,8 +308,15 @@ void update(const char* change, const std::function<void()>& body) {
 
 void graphs() {
   section("a graph built from nodes");
-  const KernelNode add_3(add, 3), add_4(add, 4), times_5(scale, 5), too_wide(add, 1, 2048);
-  cudaGraphNode_t sum, product, copy, stranger, unused;
+  const KernelNode add_3(add, 3);
+  const KernelNode add_4(add, 4);
+  const KernelNode times_5(scale, 5);
+  const KernelNode too_wide(add, 1, 2048);
+  cudaGraphNode_t sum;
+  cudaGraphNode_t product;
+  cudaGraphNode_t copy;
+  cudaGraphNode_t stranger;
+  cudaGraphNode_t unused;
   cudaGraph_t other;
   SHOW(cudaGraphCreate(&graph, 1));
   cudaGraphCreate(&graph, 0);
@@ -380,7 +390,8 @@ void graphs() {
     cudaMemsetAsync(number, 0, 4, first);
     cudaLaunchKernelEx(&config, add, number, 1);
   });
-  cudaGraphNode_t from[3], to[3];
+  cudaGraphNode_t from[3];
+  cudaGraphNode_t to[3];
   cudaGraphEdgeData edges[3]{};
   size_t count = 3;
   SHOW(cudaGraphGetEdges(graph, from, to, nullptr, &count));
