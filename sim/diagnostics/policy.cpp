@@ -111,8 +111,9 @@ std::vector<Override> parse_suppressions(const std::string& text, const std::str
   if (text.find('\0') != std::string::npos) throw PolicyError(name + " is not UTF-8 text; save it as UTF-8");
   std::vector<Override> overrides;
   std::istringstream lines(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text);
+  const char line_end = text.find('\n') == std::string::npos ? '\r' : '\n';
   size_t number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
+  for (std::string line; std::getline(lines, line, line_end); ++number) {
     try {
       if (auto rule = read_rule(line)) overrides.push_back(std::move(*rule));
     } catch (const PolicyError& error) {

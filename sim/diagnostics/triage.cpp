@@ -12,18 +12,23 @@ namespace {
 
 constexpr size_t kConsequencesListed = 3;
 
+std::optional<Override::Action> action_for(const Finding& finding, const Policy& policy) {
+  for (const Override& rule : std::views::reverse(policy.overrides)) {
+    if (rule.matches(finding)) return rule.action;
+  }
+  return std::nullopt;
+}
+
 void apply_policy(Finding finding, const Policy& policy, Triage& result) {
-  const auto rules = std::views::reverse(policy.overrides);
-  const auto rule = std::ranges::find_if(rules, [&](const Override& other) { return other.matches(finding); });
-  const bool is_overridden = rule != rules.end();
-  if (is_overridden && rule->action == Override::Action::deny) {
+  const std::optional<Override::Action> action = action_for(finding, policy);
+  if (action == Override::Action::deny) {
     if (!finding.is_error()) finding.notes.emplace_back("this is an error because the run denies its code");
     finding.level = Level::error;
   } else if (finding.level == Level::strict && !policy.strict) {
     return;
-  } else if (is_overridden && finding.stopped_kernel) {
+  } else if (action && finding.stopped_kernel) {
     finding.notes.emplace_back("this code is allowed, but what stops a kernel is always shown");
-  } else if (is_overridden) {
+  } else if (action) {
     result.silenced.push_back(std::move(finding));
     return;
   } else if (finding.level == Level::strict) {
@@ -71,12 +76,15 @@ bool explains(const Finding& error, const Finding& other, bool error_came_first)
   return (links(error, other) & possible) != 0;
 }
 
-/// A suspect becomes an error if it explains one, and otherwise goes.
-std::vector<Finding> judge_suspects(const FindingList& findings) {
+/// A suspect becomes an error if it explains one that will be shown, and otherwise goes.
+std::vector<Finding> judge_suspects(const FindingList& findings, const Policy& policy) {
   std::vector<Finding> kept;
   for (size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
-    const auto is_explained = [&](const Finding& later) { return later.is_error() && explains(finding, later, true); };
+    const auto is_explained = [&](const Finding& later) {
+      const bool is_shown = later.stopped_kernel || action_for(later, policy) != Override::Action::allow;
+      return later.is_error() && is_shown && explains(finding, later, true);
+    };
     if (finding.level != Level::suspect) {
       kept.push_back(finding);
     } else if (std::any_of(findings.begin() + index + 1, findings.end(), is_explained)) {
@@ -84,6 +92,21 @@ std::vector<Finding> judge_suspects(const FindingList& findings) {
     }
   }
   return kept;
+}
+
+/// An allowed race would otherwise come back under another name, as a read of what nothing wrote. Only a consequence
+/// on one of the error's own lines goes with it: any other may be a second mistake.
+void silence_consequences(Triage& result, const Policy& policy) {
+  const auto stays = [&](const Finding& finding) {
+    const auto is_cause = [&](const Finding& error) {
+      return error.is_error() && explains(error, finding, true) && names_line(error, finding.locations.front());
+    };
+    return finding.stopped_kernel || finding.locations.empty() || action_for(finding, policy) ||
+           std::ranges::none_of(result.silenced, is_cause);
+  };
+  const auto gone = std::ranges::stable_partition(result.shown, stays);
+  result.silenced.insert(result.silenced.end(), gone.begin(), gone.end());
+  result.shown.erase(gone.begin(), gone.end());
 }
 
 std::string mention(const Finding& finding) {
@@ -137,8 +160,10 @@ std::vector<Finding> fold_consequences(const std::vector<Finding>& findings) {
 
 Triage triage(const FindingList& findings, const Policy& policy) {
   Triage result;
-  for (Finding& finding : judge_suspects(findings)) apply_policy(std::move(finding), policy, result);
-  if (!policy.all_findings) result.shown = fold_consequences(result.shown);
+  for (Finding& finding : judge_suspects(findings, policy)) apply_policy(std::move(finding), policy, result);
+  if (policy.all_findings) return result;
+  silence_consequences(result, policy);
+  result.shown = fold_consequences(result.shown);
   return result;
 }
 

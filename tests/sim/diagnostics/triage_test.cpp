@@ -91,6 +91,16 @@ TEST(Policy, SetsLevels) {
   EXPECT_EQ(triaged(findings, from_file("allow *")).silenced.size(), 1);
 }
 
+TEST(Policy, AnAllowedErrorTakesWithItWhatItCausesOnItsOwnLines) {
+  const std::vector<Finding> findings{made(Code::unwritten_shared, {at(3)}), made(Code::data_race, {at(4), at(3)})};
+  EXPECT_EQ(shown(findings, from_file("# ours\rallow data-race\r")), "");
+  EXPECT_EQ(triaged(findings, from_file("allow data-race")).silenced.size(), 2);
+  EXPECT_EQ(shown(findings, from_file("allow data-race\ndeny unwritten-shared")), "unwritten-shared");
+  EXPECT_EQ(shown({made(Code::stale_phase, {at(1)}, Level::suspect), made(Code::copy_in_flight, {at(2)})},
+                  from_file("allow copy-in-flight")),
+            "");
+}
+
 TEST(Policy, NeverHidesWhatStoppedAKernel) {
   Finding fault = made(Code::out_of_bounds, {at(1)});
   fault.stopped_kernel = true;
