@@ -13,7 +13,7 @@
 // Reads values as people paste them from code, logs and debuggers. Where a function has a default, "" gives it.
 namespace b200sim::layout {
 
-/// A value that the user has to mend. The commands print its message and exit with status 2.
+/// A value that the user has to fix. The commands print its message and exit with status 2.
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -17,10 +17,10 @@ class Cluster;
 inline constexpr uint64_t kTicksPerRetry = 64;
 
 struct NamedBarrier {
-  uint32_t warps = 0;    ///< that have arrived
-  uint32_t threads = 0;  ///< that it waits for; 0 for all
-  uint32_t votes = 0;    ///< `bar.red`: the threads that took part,
-  uint32_t ayes = 0;     ///< and those whose predicate was true
+  uint32_t warps = 0;       ///< that have arrived
+  uint32_t threads = 0;     ///< that it waits for; 0 for all
+  uint32_t votes = 0;       ///< `bar.red`: the threads that took part,
+  uint32_t true_votes = 0;  ///< and those whose predicate was true
 
   bool operator==(const NamedBarrier&) const = default;
 };

@@ -27,9 +27,10 @@ void complete_if_full(Cta& cta, uint32_t id) {
     cluster.notify(&Observer::on_barrier_pass, BarrierUse{wait.site, id, barrier.threads, false});
     const auto action = wait.site.op->mode<BarrierAction>();
     if (action == BarrierAction::sync) continue;
-    const bool verdict = action == BarrierAction::all ? barrier.ayes == barrier.votes : barrier.ayes != 0;
+    const bool verdict = action == BarrierAction::all ? barrier.true_votes == barrier.votes : barrier.true_votes != 0;
     for (const uint32_t lane : each_lane(wait.site.lanes)) {
-      cluster.warp_at(wait.site)[wait.site.op->dst[0]][lane] = action == BarrierAction::count ? barrier.ayes : verdict;
+      cluster.warp_at(wait.site)[wait.site.op->dst[0]][lane] =
+          action == BarrierAction::count ? barrier.true_votes : verdict;
     }
   }
 }
@@ -52,7 +53,7 @@ void use_barrier(Warp& warp, const Op& op, LaneMask lanes) {
   barrier.threads = threads;
   if (op.dst_count != 0) {
     barrier.votes += std::popcount(lanes);
-    barrier.ayes += std::popcount(warp.lanes_where(op.src[2]) & lanes);
+    barrier.true_votes += std::popcount(warp.lanes_where(op.src[2]) & lanes);
   }
   if (op.mode<BarrierAction>() != BarrierAction::arrive) cluster.park({site, Wait::Kind::barrier, id});
   complete_if_full(*warp.cta, id);

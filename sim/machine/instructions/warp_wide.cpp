@@ -69,8 +69,9 @@ enum class Vote : uint8_t { all, any, uni, ballot };
 void vote(Warp& warp, const Op& op, LaneMask lanes) {
   const LaneMask true_lanes = warp.lanes_where(op.src[0]);
   for_each_team(warp, op, lanes, [&](LaneMask team) {
-    const LaneMask ayes = true_lanes & team;
-    const std::array<uint32_t, 4> results{ayes == team, ayes != 0, ayes == team || ayes == 0, ayes};
+    const LaneMask true_votes = true_lanes & team;
+    const std::array<uint32_t, 4> results{true_votes == team, true_votes != 0, true_votes == team || true_votes == 0,
+                                          true_votes};
     write_all(warp, op.dst[0], results[static_cast<size_t>(op.mode<Vote>())], team);
   });
 }
