@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "sim/diagnostics/frames.hpp"
+
 namespace b200sim::check {
 namespace {
 
@@ -46,12 +48,7 @@ std::string Reporter::warps_name(uint32_t cta, uint64_t warps) const {
   return view_->launch().cluster().count() == 1 ? name : fmt::format("{} of CTA {}", name, cta);
 }
 
-std::string line_of(const Site& site) {
-  const ptx::SourcePosition* at = site.op->instruction->source;
-  if (at == nullptr) return fmt::format("PTX line {}", site.op->instruction->line);
-  while (at->caller != nullptr) at = at->caller;
-  return fmt::format("{}:{}", at->file->substr(at->file->rfind('/') + 1), at->line);
-}
+std::string line_of(const Site& site) { return diagnostics::short_position(machine::locate(*site.op)); }
 
 uint64_t line_key(const Site& site) {
   const ptx::Instruction& instruction = *site.op->instruction;

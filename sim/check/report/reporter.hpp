@@ -55,7 +55,7 @@ class Reporter {
 /// Finding::memory for any column of tensor memory.
 inline constexpr const char* kTensorMemory = "tensor memory";
 
-/// The kernel's own line, as "attention.cu:120", or the PTX line.
+/// The line that a report would start at, as "attention.cu:120", or the PTX line.
 std::string line_of(const Site& site);
 /// A hash of the whole chain of source lines behind an op.
 uint64_t line_key(const Site& site);

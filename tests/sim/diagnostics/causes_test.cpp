@@ -1,4 +1,5 @@
 // Whole runs of programs/causes.cu: which finding leads, where it starts, and when the user gets to see it.
+#include <algorithm>
 #include <csignal>
 
 #include "tests/sim/runtime/simulated_run.hpp"
@@ -41,6 +42,13 @@ TEST(Causes, AKernelThatIsOneCallIsReportedInItsRole) {
   const nlohmann::json& location = run.report["findings"].at(0)["locations"].at(0);
   EXPECT_EQ(location["frames"].at(location["leading_frame"].get<size_t>())["function"], "consume");
   EXPECT_THAT(run.err, testing::ContainsRegex("the racing line\n *\\| *\\^+ reads it"));
+}
+
+TEST(Causes, ANoteNamesTheLineInTheRoleToo) {
+  const std::string source = read_file(source_path("tests/sim/diagnostics/programs/causes.cu"));
+  const auto line = 1 + std::count(source.begin(), source.begin() + source.find("// the stale wait"), '\n');
+  EXPECT_THAT(run_cause("kernel_is_one_call", "broken").err,
+              HasSubstr("last waited on it at causes.cu:" + std::to_string(line)));
 }
 
 TEST(Causes, ALongLaunchReportsAsItGoesAndSaysWhereItWasInterrupted) {

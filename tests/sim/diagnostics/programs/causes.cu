@@ -58,7 +58,7 @@ namespace {
 __device__ __forceinline__ uint32_t element(const uint32_t* tile, int index) { return tile[index]; }
 
 __device__ __forceinline__ void consume(uint32_t* tile, Mbarrier& full, bool fixed, uint32_t* global) {
-  if (fixed) mbarrier::wait(full, 0);
+  mbarrier::wait(full, fixed ? 0 : 1);                    // the stale wait
   global[64 + threadIdx.x] = element(tile, threadIdx.x);  // the racing line
   mbarrier::wait(full, 0);
 }
