@@ -152,7 +152,6 @@ enum class Level : uint8_t {
 /// What a card returns for a finding that stops a kernel or fails a call. The numbers are cudaError_t's.
 enum class CudaError : uint16_t {
   invalid_value = 1,
-  invalid_configuration = 9,
   device_uninitialized = 201,
   illegal_address = 700,
   launch_out_of_resources = 701,

@@ -73,7 +73,8 @@ Causes links(const Finding& error, const Finding& other) {
 bool explains(const Finding& error, const Finding& other, bool error_came_first) {
   const CodeInfo& row = info(other.code);
   const Causes possible = row.precedes | (error_came_first || !other.is_error() ? row.follows : 0);
-  return (links(error, other) & possible) != 0;
+  // Comparing the places is slow, and the table rules most pairs out.
+  return (info(error.code).is & possible) != 0 && (links(error, other) & possible) != 0;
 }
 
 /// A suspect becomes an error if it explains one that will be shown, and otherwise goes.
