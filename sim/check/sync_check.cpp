@@ -167,7 +167,7 @@ class SyncCheck final : public machine::Observer {
   ValueCheck& values_;
   Reporter reporter_;
   Ordering order_;
-  AsyncWork work_{order_};
+  AsyncGroups work_{order_};
   Flags flags_{order_, launch_.cluster_count() > 1 ? &grid_.order() : nullptr};
   Mbarriers mbarriers_{order_, work_, reporter_};
   NamedBarriers named_barriers_{order_, reporter_};

@@ -3,7 +3,7 @@ if(NOT TARGET b200sim_cudart)
 endif()
 include(GNUInstallDirs)
 
-set(run_sources run.cpp run_compile.cpp run_process.cpp run_traces.cpp scan.cpp)
+set(run_sources run.cpp run_compile.cpp run_traces.cpp scan.cpp supervisor.cpp)
 target_sources(b200sim PRIVATE run_command.cpp ${run_sources})
 set_source_files_properties(${run_sources} PROPERTIES UNITY_GROUP run)
 set(debug_sources debug_program.cpp debug_prompt.cpp debug_session.cpp)

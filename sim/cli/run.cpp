@@ -11,10 +11,11 @@
 #include <fstream>
 
 #include "sim/cli/run_compile.hpp"
-#include "sim/cli/run_process.hpp"
 #include "sim/cli/run_traces.hpp"
+#include "sim/cli/supervisor.hpp"
 #include "sim/diagnostics/render.hpp"
-#include "sim/host/read_file.hpp"
+#include "sim/host/environment.hpp"
+#include "sim/host/files.hpp"
 #include "sim/host/temporary_folder.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/report/journal.hpp"
@@ -36,7 +37,7 @@ constexpr std::string_view kNoKernelRan =
 void preload_stand_ins() {
   std::string list;
   for (const std::string& earlier :
-       {std::string(B200SIM_SANITIZER_LIBRARY), runtime::environment_variable("LD_PRELOAD")}) {
+       {std::string(B200SIM_SANITIZER_LIBRARY), host::environment_variable("LD_PRELOAD")}) {
     if (!earlier.empty()) list += earlier + ':';
   }
   const std::string folder = stand_in_folder();
@@ -46,12 +47,12 @@ void preload_stand_ins() {
     list += fmt::format(":{0}/libcublas.so.13:{0}/libcublasLt.so.13:{0}/libcublas-any.so", folder);
   setenv("LD_PRELOAD", list.c_str(), 1);
   // AddressSanitizer refuses to start after any other library, in case that replaces malloc. Ours do not.
-  setenv("ASAN_OPTIONS", ("verify_asan_link_order=0:" + runtime::environment_variable("ASAN_OPTIONS")).c_str(), 1);
+  setenv("ASAN_OPTIONS", ("verify_asan_link_order=0:" + host::environment_variable("ASAN_OPTIONS")).c_str(), 1);
 }
 
 /// Any Python that the program starts then runs sim/python/sitecustomize.py.
 void hook_python() {
-  const std::string earlier = runtime::environment_variable("PYTHONPATH");
+  const std::string earlier = host::environment_variable("PYTHONPATH");
   setenv("PYTHONPATH", (stand_in_folder() + "/python" + (earlier.empty() ? "" : ":") + earlier).c_str(), 1);
 }
 

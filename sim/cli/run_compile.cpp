@@ -7,6 +7,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "sim/host/environment.hpp"
 #include "sim/runtime/device_code.hpp"
 #include "sim/runtime/settings.hpp"
 #include "sim/runtime/stop.hpp"
@@ -15,9 +16,9 @@ namespace b200sim::cli {
 namespace {
 
 std::string find_nvcc() {
-  if (std::string chosen = runtime::environment_variable("CUDACXX"); !chosen.empty()) return chosen;
+  if (std::string chosen = host::environment_variable("CUDACXX"); !chosen.empty()) return chosen;
   std::vector<std::string> candidates;
-  std::istringstream path(runtime::environment_variable("PATH"));
+  std::istringstream path(host::environment_variable("PATH"));
   for (std::string folder; std::getline(path, folder, ':');) candidates.push_back(folder + "/nvcc");
   candidates.insert(candidates.end(), {B200SIM_BUILD_NVCC, "/usr/local/cuda/bin/nvcc"});
   for (const std::string& candidate : candidates) {

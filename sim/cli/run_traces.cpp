@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/settings.hpp"
 #include "sim/runtime/stop.hpp"

@@ -10,7 +10,7 @@
 
 #include "sim/cli/run.hpp"
 #include "sim/host/elf.hpp"
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 #include "sim/layout/text.hpp"
 #include "sim/machine/kernel.hpp"
 #include "sim/ptx/errors.hpp"

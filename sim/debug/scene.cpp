@@ -78,8 +78,8 @@ std::vector<WarpPast::Owner> registers_written(const machine::Op& op) {
   const bool is_wide = op.dst_count >= 2 * parts.size() && op.info.op_class != machine::OpClass::shuffle &&
                        op.info.has_type(ptx::Type::b64, ptx::Type::u64, ptx::Type::s64, ptx::Type::f64,
                                         ptx::Type::f32x2, ptx::Type::b128) &&
-                       !op.instruction->opcode.starts_with("setp");
-  const bool widens = op.dst_count == 2 && op.instruction->opcode.find(".wide") != std::string_view::npos;
+                       op.info.result_type != ptx::Type::pred;
+  const bool widens = op.dst_count == 2 && ptx::size_in_bytes(op.info.result_type) == 8;
   const uint32_t words = is_wide || widens ? op.dst_count / parts.size() / 2 * 2 : 1;
   std::vector<WarpPast::Owner> owners;
   for (const ptx::Operand& part : parts) {

@@ -35,7 +35,7 @@ void Executor::add(Operation operation) {
   queues_[timeline].operations.push_back(std::move(operation));
 }
 
-bool Executor::is_queued(const Clock& clock) const {
+bool Executor::is_queued(const StreamClock& clock) const {
   return std::ranges::any_of(queues_,
                              [&](const auto& entry) { return clock.includes(entry.second.operations.front().stamp); });
 }
@@ -172,7 +172,7 @@ void Executor::finish_kernel(const Timeline& timeline) {
   if (result.outcome == Outcome::finished) {
     simulator_.races.add(operation, launch, result);
   } else {
-    fault_ = static_cast<Error>(cuda_error(result));  // on a card the launch itself succeeds, and later calls fail
+    fault_ = cuda_error(result);  // on a card the launch itself succeeds, and later calls fail
   }
 }
 
@@ -192,7 +192,7 @@ bool Executor::keeps_querying_in_vain() {
          !simulator_.listener.may_be_released(true, SteadyClock::now() - first_vain_query_);
 }
 
-bool Executor::run_through(const Clock& clock, bool only_query) {
+bool Executor::run_through(const StreamClock& clock, bool only_query) {
   for (auto stalled_since = SteadyClock::now(); is_queued(clock);) {
     const bool is_spinning = advance();
     if (!is_queued(clock)) break;
@@ -211,7 +211,7 @@ bool Executor::run_through(const Clock& clock, bool only_query) {
   return true;
 }
 
-bool Executor::complete(const Clock& clock, bool only_query) {
+bool Executor::complete(const StreamClock& clock, bool only_query) {
   if (!run_through(clock, only_query)) return false;
   simulator_.host_guard.open_shared_memory();
   simulator_.races.on_host_wait(clock);
@@ -220,7 +220,7 @@ bool Executor::complete(const Clock& clock, bool only_query) {
   return true;
 }
 
-void Executor::wait(const Clock& clock, bool only_query) {
+void Executor::wait(const StreamClock& clock, bool only_query) {
   const bool is_complete = complete(clock, only_query);
   require(fault_ == Error::none, fault_);
   require(is_complete, Error::not_ready);

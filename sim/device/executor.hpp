@@ -32,13 +32,13 @@ class Executor {
 
   /// The host waits for this work, which is then before all that it does next. A kernel that nothing can release is
   /// reported as a deadlock. Fails if a kernel has faulted.
-  void wait(const Clock& clock, bool only_query = false);
+  void wait(const StreamClock& clock, bool only_query = false);
   void wait_for_all();
   /// The same, but never fails.
   void drain();
   /// Runs this work to its end, without the host having waited for it. False if it is only a query, and the work has
   /// not completed.
-  bool run_through(const Clock& clock, bool only_query = false);
+  bool run_through(const StreamClock& clock, bool only_query = false);
 
   Error fault() const { return fault_; }
   void forget_fault() { fault_ = Error::none; }
@@ -54,7 +54,7 @@ class Executor {
   };
   enum class Progress : uint8_t { none, some, finished };
 
-  bool is_queued(const Clock& clock) const;
+  bool is_queued(const StreamClock& clock) const;
   std::vector<Timeline> ready_queues() const;
   Progress take_turn(const Timeline& timeline);
   Operation pop(const Timeline& timeline);
@@ -62,7 +62,7 @@ class Executor {
   std::unique_ptr<RunningKernel> start(const KernelLaunch& kernel);
   void finish_kernel(const Timeline& timeline);
   /// False if it is only a query, and the work has not completed.
-  bool complete(const Clock& clock, bool only_query);
+  bool complete(const StreamClock& clock, bool only_query);
   bool waits_for_host_memory() const;
   bool keeps_querying_in_vain();
 

@@ -53,7 +53,7 @@ struct UpdateProblem {
 struct GraphInstance {
   Graph graph;
   uint64_t flags = 0;
-  Clock previous_launch;  ///< launches of one instance never overlap
+  StreamClock previous_launch;  ///< launches of one instance never overlap
 
   /// Changes nothing if there is a problem.
   UpdateProblem update(const Graph& newer);

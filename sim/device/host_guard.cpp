@@ -96,7 +96,7 @@ void HostGuard::close_shared_memory() {
   Runs touched;
   Runs written;
   size_t runs = 0;
-  for (const AccessRecord& record : simulator_.races.records()) {
+  for (const WorkRecord& record : simulator_.races.records()) {
     for (const Range& range : record.host_ranges) {
       if ((range.is_strong && !range.is_write) || runs + range.count > 16 * kMostRuns) continue;  // a polled flag
       runs += range.count;
@@ -136,7 +136,7 @@ void HostGuard::report_race(const HostAccess& access) {
   Range byte;
   byte.begin = access.address;
   byte.bytes = byte.count = 1;
-  for (const AccessRecord& record : std::views::reverse(simulator_.races.records())) {
+  for (const WorkRecord& record : std::views::reverse(simulator_.races.records())) {
     for (const Range& range : record.host_ranges) {
       if ((!range.is_write && !access.is_write) || !first_common_byte(range, byte)) continue;
       simulator_.listener.on_finding(report_host_race(simulator_, {record, range}, access));

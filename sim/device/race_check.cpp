@@ -25,7 +25,7 @@ bool is_flag(const Range& range, const machine::Kernel& kernel) {
          info.order == machine::Order::acq_rel || kernel.has(machine::OpClass::fence);
 }
 
-void add_range(AccessRecord& record, const Range& range, const Memory& memory) {
+void add_range(WorkRecord& record, const Range& range, const Memory& memory) {
   (range.is_write ? record.writes : record.reads).push_back(range);
   if (memory.is_shared_with_host(range.begin)) record.host_ranges.push_back(range);
   for (const uint64_t field : {range.begin, uint64_t{range.bytes}, uint64_t{range.stride}, uint64_t{range.count},
@@ -35,7 +35,7 @@ void add_range(AccessRecord& record, const Range& range, const Memory& memory) {
 }
 
 /// Pageable memory is left out: the call itself is done with it when it returns.
-void add_rows(AccessRecord& record, const Rows& rows, bool is_write, const Memory& memory) {
+void add_rows(WorkRecord& record, const Rows& rows, bool is_write, const Memory& memory) {
   if (rows.is_empty() || memory.find(rows.start) == nullptr) return;
   const bool is_contiguous = rows.pitch == rows.width;
   for (size_t slice = 0; slice < rows.depth; ++slice) {
@@ -49,7 +49,7 @@ void add_rows(AccessRecord& record, const Rows& rows, bool is_write, const Memor
   }
 }
 
-void index_writes(AccessRecord& record) {
+void index_writes(WorkRecord& record) {
   std::ranges::stable_sort(record.writes, {}, &Range::begin);
   uint64_t end = 0;
   for (const Range& write : record.writes) record.write_end.push_back(end = std::max(end, write.end()));
@@ -57,7 +57,7 @@ void index_writes(AccessRecord& record) {
 
 /// Calls `visit(write, address)` for the record's writes that overlap the range, until it returns true.
 template <typename Visit>
-bool any_write_over(const AccessRecord& record, const Range& range, Visit visit) {
+bool any_write_over(const WorkRecord& record, const Range& range, Visit visit) {
   size_t index = std::ranges::lower_bound(record.writes, range.end(), {}, &Range::begin) - record.writes.begin();
   for (; index > 0 && record.write_end[index - 1] > range.begin; --index) {
     const std::optional<uint64_t> address = first_common_byte(record.writes[index - 1], range);
@@ -69,7 +69,7 @@ bool any_write_over(const AccessRecord& record, const Range& range, Visit visit)
 /// Calls `visit(earlier, later, address)` for each pair of accesses to one byte of which one writes, until it returns
 /// true.
 template <typename Visit>
-bool any_conflict(const AccessRecord& earlier, const AccessRecord& later, Visit visit) {
+bool any_conflict(const WorkRecord& earlier, const WorkRecord& later, Visit visit) {
   const auto over_earlier_write = [&](const Range& range) {
     return any_write_over(earlier, range, [&](const Range& write, uint64_t at) { return visit(write, range, at); });
   };
@@ -81,9 +81,9 @@ bool any_conflict(const AccessRecord& earlier, const AccessRecord& later, Visit 
 }
 
 /// Whether one kernel looks at a flag of the other. Then they may be ordering their accesses themselves.
-bool share_a_flag(const AccessRecord& earlier, const AccessRecord& later, bool only_before_wait) {
+bool share_a_flag(const WorkRecord& earlier, const WorkRecord& later, bool only_before_wait) {
   if (earlier.flags.empty() && later.flags.empty()) return false;
-  const auto is_flag_of = [](const AccessRecord& record, const Range& range) {
+  const auto is_flag_of = [](const WorkRecord& record, const Range& range) {
     return std::ranges::find(record.flags, range.op, &Range::op) != record.flags.end();
   };
   const auto observes = [](const Range& range) {
@@ -96,7 +96,7 @@ bool share_a_flag(const AccessRecord& earlier, const AccessRecord& later, bool o
 }
 
 /// How bad it is that a dependent launch makes the second access before its wait; none if it is harmless.
-std::optional<Level> level_before_wait(const AccessRecord& primary, const Range& first, const Range& second) {
+std::optional<Level> level_before_wait(const WorkRecord& primary, const Range& first, const Range& second) {
   if (!second.before_wait) return std::nullopt;
   if (first.after_trigger) return Level::error;
   // The dependent cannot start before the access, but only the wait makes a write visible to it.
@@ -112,7 +112,7 @@ struct Race {
 };
 
 /// The first of the gravest.
-std::optional<Race> find_race(const AccessRecord& earlier, const AccessRecord& later, bool only_before_wait) {
+std::optional<Race> find_race(const WorkRecord& earlier, const WorkRecord& later, bool only_before_wait) {
   std::optional<Race> worst;
   any_conflict(earlier, later, [&](const Range& first, const Range& second, uint64_t address) {
     if (first.is_strong && second.is_strong) return false;
@@ -143,10 +143,10 @@ std::optional<uint64_t> first_common_byte(const Range& one, const Range& other) 
 void RaceCheck::add(const Operation& operation) {
   if (!simulator_.options.check_races) return;
   const Memory& memory = simulator_.memory;
-  AccessRecord record{.origin = operation.origin, .stamp = operation.stamp, .completion = operation.completion()};
+  WorkRecord record{.origin = operation.origin, .stamp = operation.stamp, .completion = operation.completion()};
   if (const auto* copy = std::get_if<Copy>(&operation.work)) {
     record.name = copy->call;
-    if (copy->returns_early) record.kind = AccessRecord::Kind::early_copy;
+    if (copy->returns_early) record.kind = WorkRecord::Kind::early_copy;
     add_rows(record, copy->source, false, memory);
     add_rows(record, copy->target, true, memory);
   } else if (const auto* fill = std::get_if<Fill>(&operation.work)) {
@@ -157,7 +157,7 @@ void RaceCheck::add(const Operation& operation) {
     for (const Operand& operand : call->operands) add_rows(record, operand.rows, operand.is_written, memory);
   } else if (const Free& freeing = std::get<Free>(operation.work); memory.find(freeing.start) != nullptr) {
     record.name = freeing.call;
-    record.kind = AccessRecord::Kind::free;
+    record.kind = WorkRecord::Kind::free;
     add_rows(record, {freeing.start, memory.find(freeing.start)->bytes}, true, memory);
   }
   check(std::move(record), operation.after.all, operation.after.all);
@@ -166,17 +166,17 @@ void RaceCheck::add(const Operation& operation) {
 void RaceCheck::add(const Operation& operation, const machine::Launch& launch, const machine::LaunchResult& result) {
   if (!simulator_.options.check_races || !result.global) return;
   const machine::GlobalRanges& global = *result.global;
-  Clock at_start = operation.after.at_start;
+  StreamClock at_start = operation.after.at_start;
   for (const Trigger& trigger : operation.after.triggers) at_start.join(*trigger);
   simulator_.host_clock.shorten(at_start);
   *operation.trigger = global.triggers && !global.waits_before_trigger ? at_start : operation.after.all;
 
-  AccessRecord record{.kind = AccessRecord::Kind::kernel,
-                      .name = launch.kernel->display_name,
-                      .origin = operation.origin,
-                      .stamp = operation.stamp,
-                      .completion = operation.completion(),
-                      .triggers = global.triggers};
+  WorkRecord record{.kind = WorkRecord::Kind::kernel,
+                    .name = launch.kernel->display_name,
+                    .origin = operation.origin,
+                    .stamp = operation.stamp,
+                    .completion = operation.completion(),
+                    .triggers = global.triggers};
   bool signals_host = false;
   for (const Range& range : global.ranges) {
     if (range.begin - launch.grid_workspace < machine::kGridWorkspaceBytes) continue;
@@ -189,11 +189,11 @@ void RaceCheck::add(const Operation& operation, const machine::Launch& launch, c
   if (signals_host) on_host_wait(operation.completion());  // the host may be polling that flag
 }
 
-void RaceCheck::check(AccessRecord record, const Clock& after, const Clock& at_start) {
+void RaceCheck::check(WorkRecord record, const StreamClock& after, const StreamClock& at_start) {
   index_writes(record);
-  Clock cooperating;
+  StreamClock cooperating;
   std::set<Timeline> settled;
-  for (const AccessRecord& earlier : std::views::reverse(records_)) {
+  for (const WorkRecord& earlier : std::views::reverse(records_)) {
     if (at_start.includes(earlier.stamp) || cooperating.includes(earlier.stamp)) continue;
     if (settled.contains(earlier.stamp.timeline)) continue;
     const bool only_before_wait = after.includes(earlier.stamp);
@@ -212,30 +212,30 @@ void RaceCheck::check(AccessRecord record, const Clock& after, const Clock& at_s
     }
   }
   const bool cooperates = cooperating.includes(record.stamp);
-  if (record.kind != AccessRecord::Kind::free) keep(std::move(record));
+  if (record.kind != WorkRecord::Kind::free) keep(std::move(record));
   // What the flags order is not followed, so nothing is claimed about either kernel from here on.
   if (cooperates) on_host_wait(cooperating);
 }
 
-void RaceCheck::keep(AccessRecord record) {
+void RaceCheck::keep(WorkRecord record) {
   if (record.reads.empty() && record.writes.empty()) return;
   // Whatever is not ordered after an earlier copy of the same work is not ordered after this one either.
-  const auto repeated = std::ranges::find_if(records_, [&](const AccessRecord& earlier) {
+  const auto repeated = std::ranges::find_if(records_, [&](const WorkRecord& earlier) {
     return earlier.hash == record.hash && earlier.stamp.timeline == record.stamp.timeline;
   });
   if (repeated != records_.end()) records_.erase(repeated);
   records_.push_back(std::move(record));
   size_t ranges = 0;
-  for (const AccessRecord& kept : records_) ranges += kept.reads.size() + kept.writes.size();
+  for (const WorkRecord& kept : records_) ranges += kept.reads.size() + kept.writes.size();
   while (records_.size() > kMostRecords || (ranges > kMostRanges && records_.size() > 1)) {
     ranges -= records_.front().reads.size() + records_.front().writes.size();
     records_.pop_front();
   }
 }
 
-void RaceCheck::on_host_wait(const Clock& clock) {
+void RaceCheck::on_host_wait(const StreamClock& clock) {
   simulator_.host_clock.join(clock);
-  std::erase_if(records_, [this](const AccessRecord& record) { return simulator_.host_clock.includes(record.stamp); });
+  std::erase_if(records_, [this](const WorkRecord& record) { return simulator_.host_clock.includes(record.stamp); });
 }
 
 }  // namespace b200sim::device

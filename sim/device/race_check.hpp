@@ -16,14 +16,14 @@ class Simulator;
 
 using Range = machine::GlobalRange;
 
-struct AccessRecord {
+struct WorkRecord {
   enum class Kind : uint8_t { kernel, copy, early_copy, free };  ///< fills and library calls count as copies
 
   Kind kind = Kind::copy;
   std::string name;  ///< of the kernel or the call
   Origin origin;
   Stamp stamp;
-  Clock completion;
+  StreamClock completion;
   bool triggers = false;  ///< it executes `griddepcontrol.launch_dependents`
 
   std::vector<Range> reads;
@@ -39,7 +39,7 @@ struct AccessRecord {
 
 /// One side of a race.
 struct Access {
-  const AccessRecord& record;
+  const WorkRecord& record;
   const Range& range;
 };
 
@@ -51,18 +51,18 @@ class RaceCheck {
   void add(const Operation& operation);
   void add(const Operation& operation, const machine::Launch& launch, const machine::LaunchResult& result);
   /// The host knows that this work has completed.
-  void on_host_wait(const Clock& clock);
+  void on_host_wait(const StreamClock& clock);
 
   /// Of the work that the host has not waited for, oldest first.
-  const std::deque<AccessRecord>& records() const { return records_; }
+  const std::deque<WorkRecord>& records() const { return records_; }
 
  private:
   /// `at_start` is what the accesses before `griddepcontrol.wait` come after.
-  void check(AccessRecord record, const Clock& after, const Clock& at_start);
-  void keep(AccessRecord record);
+  void check(WorkRecord record, const StreamClock& after, const StreamClock& at_start);
+  void keep(WorkRecord record);
 
   Simulator& simulator_;
-  std::deque<AccessRecord> records_;
+  std::deque<WorkRecord> records_;
 };
 
 /// The lowest address in both, if there is one.

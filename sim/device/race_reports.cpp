@@ -9,14 +9,14 @@ namespace {
 
 using diagnostics::Code;
 using diagnostics::Finding;
-using RecordKind = AccessRecord::Kind;
+using RecordKind = WorkRecord::Kind;
 
 const char* verb(bool is_write) { return is_write ? "writes" : "reads"; }
 const char* verb(const Access& access) {
   return access.record.kind == RecordKind::free ? "frees" : verb(access.range.is_write);
 }
 
-std::string subject(const AccessRecord& record) {
+std::string subject(const WorkRecord& record) {
   return record.kind == RecordKind::kernel ? '`' + record.name + '`' : record.name;
 }
 
@@ -47,7 +47,7 @@ void add_access(Simulator& simulator, Finding& finding, const Access& access, co
   finding.locations.push_back(std::move(location));
 }
 
-void add_launch(Simulator& simulator, Finding& finding, const AccessRecord& record) {
+void add_launch(Simulator& simulator, Finding& finding, const WorkRecord& record) {
   if (record.kind != RecordKind::kernel) return;
   const std::string label =
       record.origin.graph_launch != 0 ? "is put in the graph here" : "is launched on " + record.origin.stream;
@@ -56,7 +56,7 @@ void add_launch(Simulator& simulator, Finding& finding, const AccessRecord& reco
 
 std::string action(const Access& access) { return fmt::format("{} {} it", subject(access.record), verb(access)); }
 
-void advise_ordering(Finding& finding, const AccessRecord& earlier, const AccessRecord& later) {
+void advise_ordering(Finding& finding, const WorkRecord& earlier, const WorkRecord& later) {
   if (earlier.origin.graph_launch != 0 && earlier.origin.graph_launch == later.origin.graph_launch) {
     finding.notes.emplace_back("they are nodes of one graph, with no path of edges from one to the other");
     finding.advice.emplace_back(
@@ -80,7 +80,7 @@ void advise_ordering(Finding& finding, const AccessRecord& earlier, const Access
 
 }  // namespace
 
-std::string AccessRecord::describe() const {
+std::string WorkRecord::describe() const {
   return fmt::format("{} {} {}", subject(*this), origin.graph_launch != 0 ? "in a graph on" : "on", origin.stream);
 }
 
@@ -125,7 +125,7 @@ Finding report_early_access(Simulator& simulator, const Access& earlier, const A
 
 Finding report_host_race(Simulator& simulator, const Access& in_flight, const HostAccess& host) {
   Finding finding = about(simulator, Code::host_race, host.address);
-  const AccessRecord& record = in_flight.record;
+  const WorkRecord& record = in_flight.record;
   finding.message = fmt::format("the host {} {} without waiting for {}, which {} it", verb(host.is_write),
                                 finding.memory, record.describe(), verb(in_flight));
   simulator.add_location(finding, host.site,

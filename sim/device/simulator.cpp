@@ -57,7 +57,7 @@ KernelLaunch Simulator::prepare(const void* key, const LaunchConfig& config, con
   if (machine::find_launch_problem(launch)) {
     const machine::LaunchResult refusal = machine::run(launch);
     listener.on_launch_end(launch, refusal);
-    throw Failure{static_cast<Error>(cuda_error(refusal))};
+    throw Failure{cuda_error(refusal)};
   }
   return {key, std::move(launch), config.is_dependent};
 }
@@ -90,7 +90,7 @@ void Simulator::require_usable() const {
 void Simulator::refuse(diagnostics::Finding finding) {
   finding.locations = listener.locate(listener.current_call());
   listener.on_finding(finding);
-  throw Failure{static_cast<Error>(info(finding.code).cuda_error)};
+  throw Failure{info(finding.code).cuda_error};
 }
 
 void Simulator::add_location(diagnostics::Finding& finding, const CallSite& site, std::string label) {

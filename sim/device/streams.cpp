@@ -59,8 +59,8 @@ Stream& Streams::use(Handle handle) {
   return stream;
 }
 
-Clock Streams::implicit_dependencies(const Stream& stream) const {
-  Clock clock = stream.awaited;
+StreamClock Streams::implicit_dependencies(const Stream& stream) const {
+  StreamClock clock = stream.awaited;
   if (&stream == &legacy_) {
     clock.join(blocking_streams_);
   } else if (stream.is_blocking) {
@@ -70,9 +70,9 @@ Clock Streams::implicit_dependencies(const Stream& stream) const {
   return clock;
 }
 
-Clock Streams::position(Handle handle) {
+StreamClock Streams::position(Handle handle) {
   const Stream& stream = use(handle);
-  Clock clock = implicit_dependencies(stream);
+  StreamClock clock = implicit_dependencies(stream);
   clock.join(stream.last_work);
   return clock;
 }
@@ -92,7 +92,7 @@ void Streams::move_to(Stream& stream, Position position) {
 Streams::Position Streams::enqueue(Work work, Origin origin, const Timeline& timeline, Dependencies after) {
   simulator_.host_clock.shorten(after.all);
   simulator_.host_clock.shorten(after.at_start);
-  Trigger trigger = std::holds_alternative<KernelLaunch>(work) ? std::make_shared<Clock>() : nullptr;
+  Trigger trigger = std::holds_alternative<KernelLaunch>(work) ? std::make_shared<StreamClock>() : nullptr;
   Operation operation{std::move(work), std::move(origin), simulator_.host_clock.new_stamp(timeline), std::move(after),
                       trigger};
   Position position{operation.completion(), std::move(trigger)};
@@ -123,7 +123,7 @@ void Streams::submit(Handle handle, Work work) {
 void Streams::launch(Handle handle, Handle graph_instance) {
   GraphInstance& instance = simulator_.graphs.instance(graph_instance);
   forbid_capture_of(handle, "launches a graph on the captured stream");
-  Clock start = position(handle);
+  StreamClock start = position(handle);
   start.join(instance.previous_launch);
   GraphLaunch launch{(*this)[handle], ++graph_launches_};
   instance.previous_launch = enqueue(launch, instance.graph, start);
@@ -132,8 +132,8 @@ void Streams::launch(Handle handle, Handle graph_instance) {
   simulator_.executor.advance();
 }
 
-Clock Streams::enqueue(GraphLaunch& launch, const Graph& graph, const Clock& start) {
-  Clock end = start;
+StreamClock Streams::enqueue(GraphLaunch& launch, const Graph& graph, const StreamClock& start) {
+  StreamClock end = start;
   std::map<Handle, Position> positions;
   for (const Handle handle : graph.sorted()) {
     const Node& node = graph.nodes.at(handle);
@@ -210,13 +210,13 @@ void Streams::synchronize_device() {
 
 void Streams::synchronize(Handle handle, bool only_query) {
   forbid_capture_of(handle, "waits for the captured stream, whose work has not run");
-  const Clock clock = position(handle);
+  const StreamClock clock = position(handle);
   forbid_during_capture("waits for a stream");
   simulator_.executor.wait(clock, only_query);
 }
 
 void Streams::synchronize_event(Handle handle, bool only_query) {
-  const Clock clock = uncaptured_event(handle).clock;
+  const StreamClock clock = uncaptured_event(handle).clock;
   forbid_during_capture("waits for an event");
   simulator_.executor.wait(clock, only_query);
 }

@@ -41,9 +41,9 @@ struct Stream {
   bool is_default = false;
   int priority = 0;
 
-  Clock last_work;
+  StreamClock last_work;
   Trigger last_trigger;  ///< if that work is a kernel
-  Clock awaited;         ///< the events that it has been told to wait for since
+  StreamClock awaited;   ///< the events that it has been told to wait for since
 
   std::shared_ptr<Capture> capture;
   std::vector<Handle> last_nodes;  ///< what the next captured node depends on
@@ -52,7 +52,7 @@ struct Stream {
 
 struct Event {
   bool has_timing = true;
-  Clock clock;
+  StreamClock clock;
   std::shared_ptr<Time> time;  ///< null until it is recorded
 
   bool is_captured = false;  ///< it was last recorded in a capture, where it only stands for `nodes`
@@ -84,7 +84,7 @@ class Streams {
   /// NaN if times are estimates, and a library call lies between the two.
   double seconds_between(Handle start_event, Handle end_event);
   /// All that the stream's next work would come after.
-  Clock position(Handle stream);
+  StreamClock position(Handle stream);
 
   /// Into a new graph, unless one is given.
   void begin_capture(Handle stream, CaptureMode mode, Handle graph = 0, std::vector<Handle> dependencies = {});
@@ -108,7 +108,7 @@ class Streams {
     CaptureMode mode = CaptureMode::global;
   };
   struct Position {
-    Clock clock;
+    StreamClock clock;
     Trigger trigger;
   };
   /// A launch of a graph, while its nodes are queued.
@@ -120,11 +120,11 @@ class Streams {
 
   /// For a call that puts something on the stream, or waits for it.
   Stream& use(Handle stream);
-  Clock implicit_dependencies(const Stream& stream) const;
+  StreamClock implicit_dependencies(const Stream& stream) const;
   void move_to(Stream& stream, Position position);
   Position enqueue(Work work, Origin origin, const Timeline& timeline, Dependencies after);
   Position enqueue(GraphLaunch& launch, const Node& node, Dependencies after);
-  Clock enqueue(GraphLaunch& launch, const Graph& graph, const Clock& start);
+  StreamClock enqueue(GraphLaunch& launch, const Graph& graph, const StreamClock& start);
   Event& uncaptured_event(Handle event);
 
   void add_node(Stream& stream, Work work);
@@ -142,7 +142,7 @@ class Streams {
   Stream legacy_;
   Handles<Stream> streams_;
   std::map<std::thread::id, ThreadState> threads_;
-  Clock blocking_streams_;  ///< all the work that the legacy stream waits for
+  StreamClock blocking_streams_;  ///< all the work that the legacy stream waits for
   std::vector<std::shared_ptr<Capture>> captures_;
   uint64_t streams_created_ = 0;
   uint64_t captures_begun_ = 0;

@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "sim/device/clock.hpp"
 #include "sim/device/listener.hpp"
+#include "sim/device/stream_clock.hpp"
 
 namespace b200sim::device {
 
@@ -110,20 +110,20 @@ using Work = std::variant<Empty, KernelLaunch, Copy, Fill, Free, LibraryCall, Ho
                           EventWait, ChildGraph>;
 
 /// What has completed by the time that a kernel lets its dependents start. It is filled in when the kernel has run.
-using Trigger = std::shared_ptr<Clock>;
+using Trigger = std::shared_ptr<StreamClock>;
 
 /// What a piece of work comes after.
 struct Dependencies {
-  Clock all;
+  StreamClock all;
   /// For a dependent launch, `all` holds only after `griddepcontrol.wait`. Before that, these two do.
-  Clock at_start;
+  StreamClock at_start;
   std::vector<Trigger> triggers;
 
-  void add(const Clock& clock) {
+  void add(const StreamClock& clock) {
     all.join(clock);
     at_start.join(clock);
   }
-  void add_programmatic(const Clock& clock, Trigger trigger) {
+  void add_programmatic(const StreamClock& clock, Trigger trigger) {
     all.join(clock);
     triggers.push_back(std::move(trigger));
   }
@@ -144,8 +144,8 @@ struct Operation {
   Dependencies after;
   Trigger trigger;  ///< a kernel's own
 
-  Clock completion() const {
-    Clock clock = after.all;
+  StreamClock completion() const {
+    StreamClock clock = after.all;
     clock.add(stamp);
     return clock;
   }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "sim/diagnostics/cuda_error.hpp"
+
 namespace b200sim::diagnostics {
 
 enum class Code : uint8_t {
@@ -165,21 +167,6 @@ enum class Level : uint8_t {
   warning,
   strict,   ///< the ISA forbids it but shipped kernels do it: a warning under --strict, and otherwise not shown
   suspect,  ///< legal in itself: shown, as an error, only if it explains one
-};
-
-/// What a card returns for a finding that stops a kernel or fails a call. The numbers are cudaError_t's.
-enum class CudaError : uint16_t {
-  invalid_value = 1,
-  device_uninitialized = 201,
-  illegal_address = 700,
-  launch_out_of_resources = 701,
-  launch_timeout = 702,
-  assertion_failed = 710,
-  illegal_instruction = 715,
-  misaligned_address = 716,
-  launch_failure = 719,
-  cooperative_launch_too_large = 720,
-  invalid_cluster_size = 912,
 };
 
 /// The ways in which one error leads to other findings, as a set of bits. triage.cpp says how far each reaches.

@@ -5,7 +5,7 @@
 #include <optional>
 #include <sstream>
 
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 
 namespace b200sim::diagnostics {
 namespace {

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "sim/diagnostics/frames.hpp"
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 
 namespace b200sim::diagnostics {
 namespace {

@@ -2,26 +2,45 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 
-#include "sim/host/read_file.hpp"
-#include "sim/host/temporary_folder.hpp"
+#include "sim/host/files.hpp"
 
 namespace b200sim::host {
+namespace {
+
+/// A file in memory. Unlike a pipe it never fills, and unlike a file on disk it needs no folder.
+class Capture {
+ public:
+  Capture() : descriptor_(memfd_create("output", MFD_CLOEXEC)) {
+    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "cannot keep a program's output");
+  }
+  ~Capture() { close(descriptor_); }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  std::string text() const { return read_file("/proc/self/fd/" + std::to_string(descriptor_)).value_or(""); }
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace
 
 ProcessResult run_process(const std::vector<std::string>& command) {
-  const TemporaryFolder folder;
-  const std::string out = folder.path("out");
-  const std::string err = folder.path("err");
+  const Capture out;
+  const Capture err;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, out.descriptor(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, err.descriptor(), STDERR_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT, 0600);
 
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -35,8 +54,12 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out).value_or(""),
-          read_file(err).value_or("")};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out.text(), err.text()};
+}
+
+ProcessResult run_tool(std::vector<std::string> command) {
+  command.insert(command.begin(), {"/usr/bin/env", "-u", "LD_PRELOAD"});
+  return run_process(command);
 }
 
 }  // namespace b200sim::host

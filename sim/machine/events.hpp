@@ -130,7 +130,7 @@ struct BulkCopy {
   enum class Mode : uint8_t { tile, four_rows, im2col, im2col_w, im2col_w128 };
   static constexpr uint16_t kEveryByte = 0xFFFF;
   AsyncId id = 0;
-  Site site;
+  Site site;  ///< one lane, or all the lanes that ask for one store together
   Direction direction = Direction::load;
   Reduction reduction = Reduction::none;
   ptx::Type reduction_type = ptx::Type::u32;

@@ -115,8 +115,18 @@ inline constexpr uint8_t kNoVariable = 0xFF;
 
 struct OpInfo {
   enum class Rounding : uint8_t { unstated, stated, to_integer };
-  /// For those who follow integer arithmetic, where the class does not tell. `product` is `mul` and `mad`.
-  enum class Operator : uint8_t { other, subtract, product, bit_and, bit_or, shift_right };
+  /// For those who follow values, where the class does not tell.
+  enum class Operator : uint8_t {
+    other,
+    subtract,
+    product,  ///< `mul` and `mad`
+    bit_and,
+    bit_or,
+    shift_right,
+    select,   ///< `selp`
+    permute,  ///< `prmt`
+    route,    ///< `mov`, `shfl` and `movmatrix`, which pass bytes on unchanged
+  };
 
   OpClass op_class = OpClass::none;
   /// As the instruction names it, so generic where the address decides. For a copy, the destination's.

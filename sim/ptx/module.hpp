@@ -123,6 +123,7 @@ struct Module {
   const Function* find_function(std::string_view name) const;
 
   std::string text;
+  size_t text_hash = 0;
   std::string target;  ///< "sm_100a"
   std::vector<Variable> variables;
   std::vector<Function> functions;

@@ -179,6 +179,7 @@ class ModuleParser {
 std::unique_ptr<Module> parse(std::string text) {
   auto module = std::make_unique<Module>();
   module->text = std::move(text);
+  module->text_hash = std::hash<std::string>{}(module->text);
   ModuleParser(*module).parse();
   return module;
 }

@@ -78,9 +78,8 @@ FunctionAddresses functions_by_own_name(std::string_view file) {
 
 /// The functions that register and launch a file's own kernels do not name themselves.
 bool is_stripped_runtime_without_kernels(std::string_view file) {
-  constexpr std::string_view kDriverTable = "\x6B\xD5\xFB\x6C\x5B\xF4\xE7\x4A";  // the first that the runtime asks for
   return host::elf_sections(file, ".nvFatBinSegment").empty() && host::elf_section_holds(file, ".dynstr", "dlopen") &&
-         host::elf_section_holds(file, ".rodata", kDriverTable);
+         host::elf_section_holds(file, ".rodata", kRuntimeTables[0]);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 #include <filesystem>
 #include <limits>
 
-#include "sim/host/read_file.hpp"
+#include "sim/host/environment.hpp"
+#include "sim/host/files.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -56,15 +57,10 @@ std::string as_text(uint64_t value) { return std::to_string(value); }
 
 }  // namespace
 
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 Settings Settings::from_environment() {
   Settings settings;
   for_each_variable(settings, [](const char* name, auto& value) {
-    if (const std::string text = environment_variable(name); !text.empty()) read_value(name, text, value);
+    if (const std::string text = host::environment_variable(name); !text.empty()) read_value(name, text, value);
   });
   return settings;
 }

@@ -53,7 +53,4 @@ inline constexpr const char* kPtxNotFound = "-";
 /// Set by `b200sim run`: the identity of its stderr.
 inline constexpr const char* kStderrVariable = "B200SIM_STDERR";
 
-/// Empty if the variable is not set.
-std::string environment_variable(const char* name);
-
 }  // namespace b200sim::runtime

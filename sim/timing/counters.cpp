@@ -57,8 +57,9 @@ class Counting final : public machine::Observer {
 
   void on_copy_issue(const machine::BulkCopy& copy) override {
     const bool is_store = copy.direction == machine::BulkCopy::Direction::store;
-    ++tally_.counts[is_store ? tma_stores : tma_loads];
-    tally_.counts[is_store ? tma_store_bytes : tma_load_bytes] += machine::CopyFootprint(copy).moved_bytes();
+    const uint64_t threads = std::popcount(copy.site.lanes);
+    tally_.counts[is_store ? tma_stores : tma_loads] += threads;
+    tally_.counts[is_store ? tma_store_bytes : tma_load_bytes] += threads * machine::CopyFootprint(copy).moved_bytes();
   }
 
   void on_tmem_access(const machine::TmemAccess& access) override {

@@ -24,7 +24,7 @@ using Identity = std::pair<Configuration, std::vector<uint8_t>>;
 
 Identity identity_of(const machine::Launch& launch) {
   const machine::Kernel& kernel = *launch.kernel;
-  return {{{kernel.name, std::hash<std::string>{}(kernel.syntax->text) + kernel.compiled_registers},
+  return {{{kernel.name, kernel.syntax->text_hash + kernel.compiled_registers},
            {launch.grid.x, launch.grid.y, launch.grid.z, launch.block.count(), launch.cluster().count(),
             launch.dynamic_shared_bytes}},
           launch.parameters};

@@ -110,7 +110,7 @@ size_t record_count(const Launch& launch, Slice::Kind kind) {
 }
 
 void check_launch(const Launch& launch) {
-  const auto check_span = [&](const Act& act, Clock begin, Clock end) {
+  const auto check_span = [&](const Act& act, Cycles begin, Cycles end) {
     check_index(act.source, launch.sources.size());
     require(act.cta < launch.cluster_ctas, "names a CTA outside the cluster");
     require(act.time <= begin && begin <= end, "ends before it begins");

@@ -17,7 +17,7 @@
 namespace b200sim::trace {
 
 /// Estimated SM clocks since the cluster began.
-using Clock = uint64_t;
+using Cycles = uint64_t;
 
 /// An instruction's place. For one inside a thin wrapper, this is the wrapper's call.
 struct Source {
@@ -32,7 +32,7 @@ struct Act {
   uint32_t cta = 0;  ///< rank in the cluster
   uint32_t warp = 0;
   uint32_t source = 0;
-  Clock time = 0;
+  Cycles time = 0;
 };
 
 struct SharedVariable {
@@ -53,8 +53,8 @@ struct Role {
 struct Copy {
   enum class Direction : uint8_t { load, store, shared_to_shared };
   Act issue;
-  Clock begin = 0;  ///< the engine takes it up
-  Clock end = 0;    ///< the last byte has arrived
+  Cycles begin = 0;  ///< the engine takes it up
+  Cycles end = 0;    ///< the last byte has arrived
   Direction direction = Direction::load;
   std::optional<uint32_t> tensor;  ///< in Launch::tensors, which has the box and the swizzle; none for plain bytes
   std::array<int32_t, 5> coordinates{};
@@ -77,8 +77,8 @@ struct MmaOperand {
 /// One `tcgen05.mma`, or one warp's quarter of a `wgmma`. The operands' types and majors are in `instruction`.
 struct Mma {
   Act issue;
-  Clock begin = 0;  ///< in the tensor pipe
-  Clock end = 0;
+  Cycles begin = 0;  ///< in the tensor pipe
+  Cycles end = 0;
   layout::DescriptorFormat family = layout::DescriptorFormat::tcgen05;
   layout::MmaKind kind = layout::MmaKind::f16;
   layout::InstructionDescriptor instruction{};
@@ -92,7 +92,7 @@ struct Mma {
 
 struct TmemAllocation {
   Act allocate;
-  Clock freed = 0;
+  Cycles freed = 0;
   uint32_t first_column = 0;
   uint32_t columns = 0;
 };
@@ -100,7 +100,7 @@ struct TmemAllocation {
 /// One `tcgen05.ld` or `tcgen05.st`.
 struct TmemAccess {
   Act issue;
-  Clock end = 0;
+  Cycles end = 0;
   bool is_store = false;
   layout::TmemShape shape = layout::TmemShape::s32x32b;
   uint32_t first_lane = 0;
@@ -112,7 +112,7 @@ struct TmemAccess {
 /// A warp's own loads, or stores, of shared memory between two waits, with the range that holds them all.
 struct SharedAccess {
   Act first;
-  Clock end = 0;
+  Cycles end = 0;
   bool is_store = false;
   uint32_t offset = 0;
   uint32_t bytes = 0;
@@ -130,7 +130,7 @@ struct Barrier {
 struct Arrival {
   enum class By : uint8_t { thread, copy, commit };
   Act issue;  ///< for asynchronous work, its issue
-  Clock lands = 0;
+  Cycles lands = 0;
   By by = By::thread;
   uint32_t barrier = 0;
   uint64_t phase = 0;
@@ -142,7 +142,7 @@ struct Arrival {
 /// A wait that passed, whether or not it had to block.
 struct Wait {
   Act begin;
-  Clock end = 0;
+  Cycles end = 0;
   uint32_t barrier = 0;
   std::optional<uint64_t> phase;         ///< that it saw end; none if it passed on a fresh barrier's parity
   std::optional<uint32_t> last_arrival;  ///< the one that ended that phase
@@ -163,8 +163,8 @@ struct Slice {
   enum class Kind : uint8_t { run, wait, mma, copy };
   uint32_t track = 0;
   Kind kind = Kind::run;
-  Clock begin = 0;
-  Clock end = 0;
+  Cycles begin = 0;
+  Cycles end = 0;
   std::string name;
   uint32_t source = 0;             ///< where it starts
   std::optional<uint32_t> record;  ///< the first in Launch::waits, mmas or copies, as `kind` says
@@ -177,7 +177,7 @@ struct Launch {
   std::array<uint32_t, 3> block{1, 1, 1};
   uint32_t cluster_ctas = 1;
   double clock_ghz = 1;
-  Clock clocks = 0;              ///< until the traced cluster ends
+  Cycles clocks = 0;             ///< until the traced cluster ends
   double estimated_seconds = 0;  ///< for the whole launch
   bool truncated = false;        ///< the records stop before `clocks`, to keep the file small
   /// The busy share of each unit of one SM, from 0 to 1: "tensor", "mufu", "fma", "alu", "issue", "smem", "tma"...

@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "sim/host/files.hpp"
 #include "sim/trace/file.hpp"
 #include "sim/trace/schema.hpp"
 
@@ -77,7 +75,7 @@ class ChromeEvents {
 
  private:
   /// Whole nanoseconds, which is what Perfetto keeps: slices that touch must not come to overlap.
-  double microseconds(Clock time) const { return std::round(static_cast<double>(time) / launch_.clock_ghz) / 1000; }
+  double microseconds(Cycles time) const { return std::round(static_cast<double>(time) / launch_.clock_ghz) / 1000; }
 
   void event(char phase, uint32_t track, const std::string& title, const std::string& rest) {
     separate(out_);
@@ -135,10 +133,8 @@ std::string Writer::text() const {
 }
 
 void Writer::save(const std::string& path) const {
-  std::ofstream file(path, std::ios::binary);
-  file << text();
-  file.close();
-  if (!file) throw Error(fmt::format("cannot write the trace to {}: {}", path, std::strerror(errno)));
+  if (const std::error_code error = host::write_file(path, text()))
+    throw Error(fmt::format("cannot write the trace to {}: {}", path, error.message()));
 }
 
 }  // namespace b200sim::trace

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 
 namespace b200sim::test {
 

@@ -122,7 +122,7 @@ TEST_F(Command, TraceOfALongLoopOpensOnAFewSteadyTurns) {
   trace::Launch launch = small_launch("k");
   const trace::Mma first = launch.mmas.front();
   launch.mmas.clear();
-  for (trace::Clock turn = 0; turn < 64; ++turn) {
+  for (trace::Cycles turn = 0; turn < 64; ++turn) {
     trace::Mma& mma = launch.mmas.emplace_back(first);
     mma.issue.time = mma.begin = 1000 + 250 * turn + (turn < 32 ? 0 : 9000);  // an epilogue, half-way through
     mma.end = mma.begin + 125;

@@ -45,7 +45,7 @@ trace::Launch small_launch(const std::string& name) {
                     .row_bytes = 128,
                     .row_pitch = 128,
                     .barrier = 0}};
-  trace::Clock time = 1000;
+  trace::Cycles time = 1000;
   for (const layout::TileStep& step : layout::plan_tile(tile).steps) {
     const trace::MmaOperand operand{.rows = 128, .descriptor = step.descriptor};
     launch.mmas.push_back({.issue = {0, 1, 0, time},

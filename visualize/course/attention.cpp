@@ -62,8 +62,8 @@ void find_phases(const Activity& activity, WarpSet& warp_set) {
   const Tag exponentials{"P", kP, "exp → P"};
   const auto accesses = activity.tmem_accesses(warp_set.warps.front(), activity.whole_run());
   // What comes first after a wait is taken to begin when the wait ends.
-  const auto begin_phase = [&](trace::Clock time, const Tag& tag) {
-    trace::Clock woke = 0;
+  const auto begin_phase = [&](trace::Cycles time, const Tag& tag) {
+    trace::Cycles woke = 0;
     for (const trace::Wait& wait : activity.launch.waits) {
       if (wait.begin.warp == warp_set.warps.front() && wait.end <= time) woke = wait.end;
     }
@@ -72,7 +72,7 @@ void find_phases(const Activity& activity, WarpSet& warp_set) {
   };
   uint32_t loaded = 0;
   uint32_t stored = 0;
-  trace::Clock last_on_scores = 0;
+  trace::Cycles last_on_scores = 0;
   for (size_t i = 0; i < accesses.size(); ++i) {
     const trace::TmemAccess& access = *accesses[i];
     const auto in = [&](const std::set<Extent>& extents) { return index_of(extents, access.first_column).has_value(); };
@@ -222,7 +222,7 @@ Turn steady_turn(const Activity& activity) {
 }
 
 double least_tensor_clocks(const Activity& activity) {
-  trace::Clock fastest = UINT64_MAX;
+  trace::Cycles fastest = UINT64_MAX;
   for (const trace::Mma& mma : activity.launch.mmas) fastest = std::min(fastest, mma.end - mma.begin);
   return 1.0 * fastest * (qk_of(activity, 0).mmas.size() + pv_of(activity, 0).mmas.size());
 }

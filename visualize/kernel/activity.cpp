@@ -138,7 +138,7 @@ Activity::Activity(const trace::Launch& launch, uint32_t cta, uint32_t largest_f
       warp_sets(find_warp_sets(launch, cta)) {}
 
 Range Activity::whole_run() const {
-  trace::Clock end = launch.truncated ? 1 : std::max<trace::Clock>(launch.clocks, 1);
+  trace::Cycles end = launch.truncated ? 1 : std::max<trace::Cycles>(launch.clocks, 1);
   for (const trace::Slice& slice : launch.slices) end = std::max(end, slice.end);
   return clocks(0, end);
 }

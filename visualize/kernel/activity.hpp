@@ -89,7 +89,7 @@ struct Activity {
   std::vector<WarpSet> warp_sets;
 };
 
-inline Range clocks(trace::Clock begin, trace::Clock end) {
+inline Range clocks(trace::Cycles begin, trace::Cycles end) {
   return {static_cast<double>(begin), static_cast<double>(end)};
 }
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "profile_assets.hpp"
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 
 namespace b200sim::visualize {
 namespace {

@@ -9,6 +9,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "sim/host/files.hpp"
 #include "sim/host/process.hpp"
 
 namespace b200sim::visualize {
@@ -27,9 +28,8 @@ void write_text(const std::string& path, std::string_view text) {
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   if (!folder.empty()) std::filesystem::create_directories(folder, error);
   if (error) throw Error(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
-  std::ofstream file(path, std::ios::binary);
-  file << text << std::flush;
-  if (!file) throw Error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  error = host::write_file(path, text);
+  if (error) throw Error(fmt::format("cannot write {}: {}", path, error.message()));
 }
 
 bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

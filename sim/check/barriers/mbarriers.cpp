@@ -177,7 +177,7 @@ void Mbarriers::update(const machine::MbarrierUpdate& update) {
     const auto found = barriers_.find(update.address);
     if (found == barriers_.end()) return;
     Mbarrier& barrier = found->second;
-    if (const AsyncWork::PendingCommit& commit = work_.performed_commit(); update.arrivals != 0) {
+    if (const AsyncGroups::PendingCommit& commit = work_.performed_commit(); update.arrivals != 0) {
       check_previous_phase(barrier, update.site, commit.message.executed(), "a commit's arrival");
       barrier.gathered.join(commit.message);
       order_.add_completion(barrier.gathered, machine::cta_of(barrier.address), commit.access.done);

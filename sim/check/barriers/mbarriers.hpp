@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sim/check/order/async_work.hpp"
+#include "sim/check/order/async_groups.hpp"
 #include "sim/check/report/reporter.hpp"
 
 namespace b200sim::check {
@@ -58,7 +58,7 @@ struct Mbarrier {
 
 class Mbarriers {
  public:
-  Mbarriers(Ordering& order, AsyncWork& work, Reporter& reporter) : order_(order), work_(work), reporter_(reporter) {}
+  Mbarriers(Ordering& order, AsyncGroups& work, Reporter& reporter) : order_(order), work_(work), reporter_(reporter) {}
   void reset() {
     barriers_.clear();
     has_relaxed_waits_ = false;
@@ -92,7 +92,7 @@ class Mbarriers {
   void report_too_few_bytes(const Mbarrier& barrier);
 
   Ordering& order_;
-  AsyncWork& work_;
+  AsyncGroups& work_;
   Reporter& reporter_;
   std::unordered_map<SharedAddress, Mbarrier> barriers_;
   Site last_update_;

@@ -15,15 +15,22 @@ Scope scope_of(const machine::BarrierUse& use) {
 
 void NamedBarriers::reset(uint32_t ctas) {
   barriers_.resize(ctas * machine::kNamedBarriers + 1);
-  for (Barrier& barrier : barriers_) {
-    barrier.gathered.clear();
-    barrier.arrivals.clear();
-    barrier.previous.clear();
-    barrier.has_had_waiter = false;
-    barrier.held_report = nullptr;
+  for (const std::unique_ptr<Barrier>& barrier : barriers_) {
+    if (!barrier) continue;
+    barrier->gathered->clear();
+    barrier->arrivals.clear();
+    barrier->previous.clear();
+    barrier->has_had_waiter = false;
+    barrier->held_report = nullptr;
   }
   exited_.resize(ctas);
   for (Channel& exited : exited_) exited.clear();
+}
+
+NamedBarriers::Barrier& NamedBarriers::barrier(uint32_t cta, uint32_t id) {
+  auto& known = id == machine::kClusterBarrier ? barriers_.back() : barriers_[cta * machine::kNamedBarriers + id];
+  if (!known) known = std::make_unique<Barrier>();
+  return *known;
 }
 
 void NamedBarriers::arrive(const machine::BarrierUse& use) {
@@ -32,7 +39,7 @@ void NamedBarriers::arrive(const machine::BarrierUse& use) {
   const Arrival arrival{order_.access(use.site, false), use.threads == everyone ? 0 : use.threads};
   if (use.id != machine::kClusterBarrier) check(target, use.id, arrival);
   target.arrivals.push_back(arrival);
-  order_.signal(use.site, target.gathered, use.relaxed ? Order::relaxed : Order::release, scope_of(use));
+  order_.signal(use.site, *target.gathered, use.relaxed ? Order::relaxed : Order::release, scope_of(use));
 }
 
 void NamedBarriers::check(Barrier& barrier, uint32_t id, const Arrival& arrival) {
@@ -101,13 +108,13 @@ void NamedBarriers::complete(uint32_t cta, uint32_t id) {
   Barrier& target = barrier(cta, id);
   if (target.arrivals.empty()) return;
   if (id == machine::kClusterBarrier) {
-    for (const Channel& exited : exited_) target.gathered.join(exited);
+    for (const Channel& exited : exited_) target.gathered->join(exited);
   } else if (target.arrivals.front().threads == 0) {
-    target.gathered.join(exited_[cta]);
+    target.gathered->join(exited_[cta]);
   }
   std::swap(target.published, target.gathered);
   std::swap(target.previous, target.arrivals);
-  target.gathered.clear();
+  target.gathered->clear();
   target.arrivals.clear();
   target.passes = 0;
 }
@@ -116,7 +123,7 @@ bool NamedBarriers::pass(const machine::BarrierUse& use) {
   Barrier& target = barrier(use.site.cta, use.id);
   target.has_had_waiter = true;
   if (target.held_report) std::exchange(target.held_report, nullptr)();
-  order_.observe(use.site, target.published, use.relaxed ? Order::relaxed : Order::acquire, scope_of(use));
+  order_.observe(use.site, *target.published, use.relaxed ? Order::relaxed : Order::acquire, scope_of(use));
   if (use.id == machine::kClusterBarrier || use.threads != 0) return false;
   return ++target.passes == target.previous.size() &&
          std::ranges::all_of(target.previous, [](const Arrival& arrival) { return arrival.threads == 0; });

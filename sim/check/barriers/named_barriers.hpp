@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "sim/check/order/ordering.hpp"
@@ -30,8 +31,8 @@ class NamedBarriers {
     uint32_t threads = 0;
   };
   struct Barrier {
-    Channel gathered;
-    Channel published;
+    std::unique_ptr<Channel> gathered = std::make_unique<Channel>();  ///< these two change places when it completes
+    std::unique_ptr<Channel> published = std::make_unique<Channel>();
     std::vector<Arrival> arrivals;
     std::vector<Arrival> previous;
     bool has_had_waiter = false;
@@ -39,16 +40,14 @@ class NamedBarriers {
     uint32_t passes = 0;  ///< since it last completed
   };
 
-  Barrier& barrier(uint32_t cta, uint32_t id) {
-    return id == machine::kClusterBarrier ? barriers_.back() : barriers_[cta * machine::kNamedBarriers + id];
-  }
+  Barrier& barrier(uint32_t cta, uint32_t id);
   void check(Barrier& barrier, uint32_t id, const Arrival& arrival);
   void report_substitute(uint32_t id, const Site& late, const Site& earlier);
   void report_second_arrival(Level level, uint32_t id, const Site& first, const Site& second);
 
   Ordering& order_;
   Reporter& reporter_;
-  std::vector<Barrier> barriers_;
+  std::vector<std::unique_ptr<Barrier>> barriers_;  ///< each made at its first use, since most are never used
   std::vector<Channel> exited_;
 };
 

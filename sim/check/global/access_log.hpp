@@ -95,7 +95,7 @@ class AccessLogger {
   uint32_t warps_ = 0;
   /// For each instruction that has been met, a row of `latest_`, which has a record for each warp.
   std::unordered_map<uintptr_t, uint32_t> rows_;
-  std::array<std::pair<uintptr_t, uint32_t>, 256> recent_rows_{};  ///< a cache of that
+  std::array<std::pair<uintptr_t, uint32_t>, 64> recent_rows_{};  ///< a cache of that
   std::vector<uint32_t> latest_;
   std::unordered_map<uint64_t, uint32_t> shapes_;  ///< the first run, by a hash of them all
 };

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "sim/check/order/async_work.hpp"
+#include "sim/check/order/async_groups.hpp"
 #include "sim/check/order/practices.hpp"
 #include "sim/machine/footprint.hpp"
 
@@ -142,7 +142,7 @@ void GlobalAccesses::copy(const machine::BulkCopy& copy, Access access) {
   if (stores) {
     access.writes = true;
     access.is_strong = copy.reduction != machine::BulkCopy::Reduction::none;
-    access.done = AsyncWork::written_out(access);
+    access.done = AsyncGroups::written_out(access);
   }
   std::optional<AccessRecord> record;
   const auto finish = [&] {

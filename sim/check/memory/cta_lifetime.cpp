@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sim/check/order/async_work.hpp"
+#include "sim/check/order/async_groups.hpp"
 #include "sim/check/order/practices.hpp"
 
 namespace b200sim::check {
@@ -49,7 +49,7 @@ bool CtaLifetime::exit(const Site& site, const Clock& known) {
       if (!known.knows(access.done)) report_peer(site.cta, access, false);
     } else if (!known.knows(access.done)) {
       report_own(site, access, false);
-    } else if (access.agent == Agent::bulk_store && !known.knows(AsyncWork::written_out(access))) {
+    } else if (access.agent == Agent::bulk_store && !known.knows(AsyncGroups::written_out(access))) {
       report_own(site, access, true);
     }
   }

@@ -1,7 +1,7 @@
-// Most plain accesses to shared memory need no check. Between two __syncthreads(), an access can race only with what
-// happens between the same two. So a load of lines that nothing has written since the last barrier is only listed, and
-// so is a store to lines that nothing has touched. If those lines are then used in any other way, the list is entered
-// in the shadow after all. At the next barrier it is dropped.
+// Most accesses to shared memory need no check. Between two __syncthreads(), an access can race only with what happens
+// between the same two. So a load of words that nothing has written since the last barrier is only listed. So is a
+// store to words that nothing has touched, and an atomic on words that only atomics have touched. If those words are
+// then used in any other way, the list is entered in the shadow after all. At the next barrier it is dropped.
 #pragma once
 
 #include <vector>
@@ -33,14 +33,17 @@ class DeferredAccesses {
   }
 
  private:
+  using Kind = machine::MemoryAccess::Kind;
+
   static constexpr size_t kLongestList = 1 << 14;
 
-  /// A bit for each of 64 lines of 128 bytes.
-  struct Lines {
+  /// A bit for each of 64 words of 4 bytes. A bit may be set without cause, which only costs time.
+  struct Words {
     uint64_t listed = 0;
-    uint64_t touched = 0;  ///< these two since the last barrier
-    uint64_t written = 0;
     uint64_t held = 0;  ///< by `cp.async` or an mbarrier, which a barrier does not end
+    // Since the last barrier:
+    uint64_t written = 0;
+    uint64_t used = 0;  ///< by anything but an atomic
   };
   struct Entry {
     Site site;
@@ -48,12 +51,17 @@ class DeferredAccesses {
     uint32_t place;  ///< the first lane's address, or the index in `scattered_` of them all
     machine::AddressRange::Pattern pattern;
     uint8_t lane_bytes;
-    bool writes;
+    Kind kind;
   };
 
-  /// Calls `visit(lines, bits)` for the range's lines.
+  /// Calls `visit(words, bits)` for these bytes.
   template <typename Visit>
-  void visit_lines(const machine::AddressRange& range, Visit visit);
+  void visit_words(uint32_t offset, uint32_t bytes, Visit visit);
+  /// Marks the words that `for_each_part` visits, unless an earlier access to one of them might race with this one.
+  template <Kind kind, typename ForEachPart>
+  bool claim(ForEachPart for_each_part);
+  template <Kind kind>
+  bool claim(const machine::MemoryAccess& event);
   /// True if the list must be entered first.
   bool note_checked(const machine::AddressRange& range, const Access& access);
   machine::MemoryAccess event_of(const Entry& entry, machine::PerLane<uint64_t>& addresses) const;
@@ -64,7 +72,7 @@ class DeferredAccesses {
   bool defers_stores_ = false;
   bool has_only_threads_ = false;  ///< nothing else has touched shared memory, or will by the async proxy
   bool is_shadow_used_ = false;    ///< since the last barrier
-  std::vector<Lines> lines_;
+  std::vector<Words> words_;
   std::vector<Entry> list_;
   std::vector<machine::PerLane<uint32_t>> scattered_;
 };

@@ -119,7 +119,7 @@ void Races::explain_completion(const Conflict& conflict, Finding& finding) const
     explain_group(conflict, finding);
     return;
   }
-  const std::vector<AsyncWork::Group> groups = work_.groups_covering(earlier);
+  const std::vector<AsyncGroups::Group> groups = work_.groups_covering(earlier);
   if (groups.empty()) {
     finding.notes = {
         fmt::format("the thread that issued {} has run no tcgen05.commit since", definite_noun_of(earlier))};
@@ -150,9 +150,9 @@ void Races::explain_group(const Conflict& conflict, Finding& finding) const {
   std::string_view family = "cp.async.bulk";
   if (earlier.agent != Agent::bulk_store) family = is_wgmma ? "wgmma" : "cp.async";
   const std::string wait = fmt::format("{}.wait_group{}", family, earlier.agent == Agent::bulk_store ? ".read" : "");
-  const std::vector<AsyncWork::Group> groups = work_.groups_covering(earlier);
+  const std::vector<AsyncGroups::Group> groups = work_.groups_covering(earlier);
 
-  const AsyncWork::CpAsyncCompletion* next =
+  const AsyncGroups::CpAsyncCompletion* next =
       earlier.agent == Agent::cp_async ? work_.next_completion(earlier) : nullptr;
   if (next != nullptr && (next->site.lanes & earlier.site.lanes) == 0) {
     finding.locations.push_back(
@@ -182,7 +182,11 @@ void Races::explain_group(const Conflict& conflict, Finding& finding) const {
         "its group was committed at {}, with {} after it; wait_group N covers it only if N is no more than that",
         line_of(groups.front().site), counted(groups.size() - 1, "newer group"))};
   }
-  finding.advice = {fmt::format("let the issuing thread run {}.commit_group and {} first", family, wait)};
+  const bool is_shared = earlier.agent == Agent::bulk_store && !std::has_single_bit(earlier.site.lanes);
+  if (is_shared)
+    finding.notes.push_back(lanes_name(earlier.site.lanes) + " all issued it, and each has its own groups");
+  finding.advice = {
+      fmt::format("let {} issuing thread run {}.commit_group and {} first", is_shared ? "every" : "the", family, wait)};
 }
 
 void Races::report_in_flight(const Conflict& conflict) {

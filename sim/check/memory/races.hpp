@@ -41,7 +41,7 @@ inline Stamp when_used(Stamp load_done) { return {load_done.component + 1, load_
 
 class Races {
  public:
-  Races(Ordering& order, const AsyncWork& work, const Flags& flags, const Mbarriers& mbarriers, Reporter& reporter)
+  Races(Ordering& order, const AsyncGroups& work, const Flags& flags, const Mbarriers& mbarriers, Reporter& reporter)
       : order_(order), work_(work), flags_(flags), mbarriers_(mbarriers), reporter_(reporter) {}
 
   void judge_shared(const Conflict& conflict);
@@ -78,7 +78,7 @@ class Races {
   void report_live_mbarrier(const Conflict& conflict);
 
   Ordering& order_;
-  const AsyncWork& work_;
+  const AsyncGroups& work_;
   const Flags& flags_;
   const Mbarriers& mbarriers_;
   Reporter& reporter_;

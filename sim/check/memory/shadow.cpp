@@ -8,6 +8,7 @@ namespace b200sim::check {
 namespace {
 
 constexpr size_t kNodesBetweenCollections = 8192;
+constexpr size_t kCachedTransitions = 64;
 constexpr uint16_t kShortList = 16;
 
 /// Of two accesses with one key, whoever knows that the later is over knows it of the earlier too.
@@ -55,20 +56,31 @@ void Shadow::begin(const Access& access, Parts parts) {
   last_.from.owners = ~List{0};
 }
 
+[[gnu::flatten]] uint32_t Shadow::touch_by_lanes(LaneMask lanes, bool is_duplicate, uint32_t cell, Parts parts) {
+  access_.site.lanes = lanes;
+  access_.is_duplicate = is_duplicate;
+  parts_ = parts;
+  sole_owner_ = 0;
+  const uint32_t withheld = judge_history(cell);
+  cells_[cell] = after_access(cells_[cell]);
+  return withheld;
+}
+
+Shadow::Cell Shadow::after_access(Cell before) {
+  if (!access_.writes || access_.is_strong || access_.is_duplicate) return {before.owners, with_sharer(before.sharers)};
+  const List others = without_parts(before.owners);
+  if (others == 0 && sole_owner_ == 0) sole_owner_ = push(access_, parts_, 0);
+  return {others == 0 ? sole_owner_ : push(access_, parts_, others), without_parts(before.sharers)};
+}
+
 void Shadow::find_transition(uint32_t cell) {
   const Cell from = cells_[cell];
-  Transition& known = transitions_[(from.owners + 7 * from.sharers) % transitions_.size()];
+  if (transitions_.empty()) transitions_.resize(kCachedTransitions);
+  Transition& known = transitions_[(from.owners + 7 * from.sharers) % kCachedTransitions];
   if (known.access_number != access_number_ || known.from != from) {
     is_judged_by_cell_ = false;
     const uint32_t withheld = judge_history(cell);
-    known = {from, from, withheld, is_judged_by_cell_, access_number_};
-    if (!access_.writes || access_.is_strong || access_.is_duplicate) {
-      known.to.sharers = with_sharer(from.sharers);
-    } else {
-      const List others = without_parts(from.owners);
-      if (others == 0 && sole_owner_ == 0) sole_owner_ = push(access_, parts_, 0);
-      known.to = {others == 0 ? sole_owner_ : push(access_, parts_, others), without_parts(from.sharers)};
-    }
+    known = {from, after_access(from), withheld, is_judged_by_cell_, access_number_};
   } else if (known.is_judged_by_cell) {
     known.withheld = judge_history(cell);
   }
@@ -98,17 +110,14 @@ uint32_t Shadow::judge_list(List list, uint32_t cell) {
 
 Shadow::List Shadow::push(const Access& access, Parts parts, List next) {
   const Node& rest = nodes_[next];
-  const Node node{access,
-                  parts,
-                  next,
-                  rest.written | (access.writes ? parts : 0),
-                  static_cast<uint16_t>(rest.room == 0 ? 0 : rest.room - 1),
-                  rest.all_strong && access.is_strong};
-  nodes_.push_back(node);
+  const Parts written = rest.written | (access.writes ? parts : 0);
+  const auto room = static_cast<uint16_t>(rest.room == 0 ? 0 : rest.room - 1);
+  const bool all_strong = rest.all_strong && access.is_strong;
+  nodes_.emplace_back(access, parts, next, written, room, all_strong);
   return nodes_.size() - 1;
 }
 
-Shadow::List Shadow::build_from_scratch() {
+[[gnu::noinline]] Shadow::List Shadow::build_from_scratch() {
   List list = 0;
   for (size_t i = scratch_.size(); i-- > 0;) list = push(nodes_[scratch_[i].first].access, scratch_[i].second, list);
   if (list != 0) nodes_[list].room = std::clamp<size_t>(scratch_.size(), kShortList, UINT16_MAX);
@@ -134,7 +143,7 @@ Shadow::List Shadow::with_sharer(List list) {
   return push(access_, parts_, nodes_[list].room == 0 ? pruned(list) : list);
 }
 
-Shadow::List Shadow::pruned(List list) {
+[[gnu::noinline]] Shadow::List Shadow::pruned(List list) {
   scratch_.clear();
   for (; list != 0; list = nodes_[list].next) {
     const uint32_t key = succession_key(nodes_[list].access);

@@ -1,7 +1,6 @@
 // What last touched each cell of a memory: a 16-byte chunk of shared memory, or one column of 32 TMEM lanes.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -33,6 +32,8 @@ class Shadow {
 
   /// Starts an access, which `touch` then applies to the same parts of any number of cells.
   void begin(const Access& access, Parts parts);
+  /// Goes on to other lanes of the access that was begun, and touches their one cell. Returns the same as `touch`.
+  uint32_t touch_by_lanes(LaneMask lanes, bool is_duplicate, uint32_t cell, Parts parts);
   /// Returns the findings that were withheld for this cell, or for an earlier one with its history.
   uint32_t touch(uint32_t cell) {
     if (cells_[cell] != last_.from || last_.is_judged_by_cell) find_transition(cell);
@@ -108,6 +109,7 @@ class Shadow {
   };
 
   void find_transition(uint32_t cell);
+  Cell after_access(Cell before);
   uint32_t judge_history(uint32_t cell);
   uint32_t judge_list(List list, uint32_t cell);
   List push(const Access& access, Parts parts, List next);
@@ -128,7 +130,7 @@ class Shadow {
   List sole_owner_ = 0;  ///< this access alone, once some cell has needed it
   bool is_judged_by_cell_ = false;
   Transition last_;
-  std::array<Transition, 64> transitions_;
+  std::vector<Transition> transitions_;  ///< a cache, made at its first use
 
   std::vector<std::pair<List, Parts>> scratch_;
   std::vector<uint32_t> marks_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace b200sim::check {
 namespace {
@@ -91,12 +92,14 @@ bool SharedMemory::is_same_instruction(const Access& earlier, const Access& late
   return addresses[machine::first_lane(earlier.site.lanes)] == addresses[machine::first_lane(later.site.lanes)];
 }
 
-bool SharedMemory::repeats_store(const Access& store, SharedAddress address, const uint8_t* data,
+bool SharedMemory::repeats_store(const Access& store, LaneMask lanes, SharedAddress address, const uint8_t* data,
                                  uint32_t bytes) const {
   if (shadow_.written(cell_of(address)) == 0) return false;
   const uint8_t* held = &reporter_.view().shared_memory(machine::cta_of(address))[machine::offset_of(address)];
-  return *held == *data && std::memcmp(held, data, bytes) == 0 &&
-         has_unordered_store(store, cell_of(address), parts_at(address, bytes));
+  if (*held != *data || std::memcmp(held, data, bytes) != 0) return false;
+  Access own = store;
+  own.site.lanes = lanes;
+  return has_unordered_store(own, cell_of(address), parts_at(address, bytes));
 }
 
 bool SharedMemory::has_unordered_store(const Access& store, uint32_t cell, Parts parts) const {
@@ -158,26 +161,32 @@ void SharedMemory::access_by_lanes(const machine::MemoryAccess& event, const Acc
   touch_by_lanes(event, access);
 }
 
-void SharedMemory::touch_by_lanes(const machine::MemoryAccess& event, Access access) {
+void SharedMemory::touch_by_lanes(const machine::MemoryAccess& event, const Access& access) {
   const auto& addresses = *event.addresses;
   event_ = &event;
   const bool may_share_chunks = event.bytes <= kChunkBytes && !access.is_strong;
-  for (LaneMask rest = event.site.lanes; rest != 0; rest &= ~access.site.lanes) {
-    access.site.lanes = may_share_chunks ? touch_as_range(event, access, rest) : 0;
-    if (access.site.lanes != 0) continue;
+  bool has_begun = false;
+  for (LaneMask rest = event.site.lanes, lanes = 0; rest != 0; rest &= ~lanes) {
+    lanes = may_share_chunks ? touch_as_range(event, access, rest) : 0;
+    if (lanes != 0) {
+      has_begun = false;
+      continue;
+    }
+    if (!std::exchange(has_begun, true)) shadow_.begin(access, 0);
     // Neighbours with one address act as one: a broadcast, or one value stored by them all.
     const uint64_t address = addresses[machine::first_lane(rest)];
     for (const uint32_t lane : machine::each_lane(rest)) {
       if (addresses[lane] != address) break;
-      access.site.lanes |= machine::lane_bit(lane);
+      lanes |= machine::lane_bit(lane);
     }
     for (uint32_t byte = 0; byte < event.bytes; byte += kChunkBytes) {
       const uint32_t bytes = std::min(event.bytes, kChunkBytes);
       const uint32_t first_byte = machine::first_lane(rest) * event.bytes + byte;
-      access.is_duplicate =
-          event.stored != nullptr && repeats_store(access, address + byte, event.stored + first_byte, bytes);
-      if (access.is_duplicate) deferred_.keep_stores();
-      touch(access, address + byte, bytes);
+      const bool is_duplicate =
+          event.stored != nullptr && repeats_store(access, lanes, address + byte, event.stored + first_byte, bytes);
+      if (is_duplicate) deferred_.keep_stores();
+      const uint32_t cell = cell_of(address + byte);
+      note_races(cell, shadow_.touch_by_lanes(lanes, is_duplicate, cell, parts_at(address + byte, bytes)));
     }
   }
   event_ = nullptr;

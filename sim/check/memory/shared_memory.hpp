@@ -33,17 +33,19 @@ class SharedMemory final : private Shadow::Judge {
     return machine::cta_of(address) * cells_per_cta_ + machine::offset_of(address) / layout::kChunkBytes;
   }
   void enter_deferred_accesses(const machine::AddressRange& range, const Access& access);
-  void touch_by_lanes(const machine::MemoryAccess& event, Access access);
+  void touch_by_lanes(const machine::MemoryAccess& event, const Access& access);
   /// Up to a chunk's bytes.
   void touch(const Access& access, SharedAddress address, uint32_t bytes);
-  void touch_cell(uint32_t cell) {
-    if (const uint32_t withheld = shadow_.touch(cell); withheld != 0) [[unlikely]]
+  [[gnu::always_inline]] void touch_cell(uint32_t cell) { note_races(cell, shadow_.touch(cell)); }
+  [[gnu::always_inline]] void note_races(uint32_t cell, uint32_t withheld) {
+    if (withheld != 0) [[unlikely]]
       racy_cells_.emplace_back(cell, withheld);
   }
   /// Ends an access. A race on an MMA's operand matters only if the products of those rows are used.
   void hand_over_races();
   /// Whether the bytes are there already, by a store that is not ordered before this one.
-  bool repeats_store(const Access& store, SharedAddress address, const uint8_t* data, uint32_t bytes) const;
+  bool repeats_store(const Access& store, LaneMask lanes, SharedAddress address, const uint8_t* data,
+                     uint32_t bytes) const;
   /// Takes the next lanes as one access, if they share out whole chunks and need no more care. Returns them, or 0.
   LaneMask touch_as_range(const machine::MemoryAccess& event, Access access, LaneMask rest);
   bool has_unordered_store(const Access& store, uint32_t cell, Parts parts) const;

@@ -10,7 +10,7 @@ namespace b200sim::check::operands {
 namespace {
 
 /// "16-31": the operand's K, counted from the beginning of its tile.
-std::string k_range(const Provenance& memory, const LocatedOperand& located) {
+std::string k_in_tile(const Provenance& memory, const LocatedOperand& located) {
   const int64_t scale = located.operand.is_packed ? 2 : 1;
   const int64_t first = (located.k[0] - first_k_of_tile(memory, located)) * scale;
   const int64_t second = first + located.k_between_halves() * scale;
@@ -20,8 +20,8 @@ std::string k_range(const Provenance& memory, const LocatedOperand& located) {
 }
 
 std::string k_of_both(const Provenance& memory, const MmaStep& step) {
-  return fmt::format("K {} of A's tile with K {} of B's", k_range(memory, step.sides[0]),
-                     k_range(memory, step.sides[1]));
+  return fmt::format("K {} of A's tile with K {} of B's", k_in_tile(memory, step.sides[0]),
+                     k_in_tile(memory, step.sides[1]));
 }
 
 /// For a fault that is about the step alone.
@@ -119,7 +119,7 @@ Explanation half_added_twice(const CurrentOperand& current) {
     explanation = without_repair(current, kWhatItDoes);
   }
   explanation.notes.push_back(fmt::format("this MMA reads K {} of the tile, half of which an earlier one has added",
-                                          k_range(current.memory, current.located())));
+                                          k_in_tile(current.memory, current.located())));
   return explanation;
 }
 
@@ -153,7 +153,7 @@ Explanation part_left_out(const CurrentOperand& current, const MmaOperand& part,
   explanation.code = code;
   explanation.message =
       fmt::format("operand {} {}, and {} K {} of {} tile", current.name(), what_it_does, omission,
-                  k_range(current.memory, unread), unread.stage == current.previous()->stage ? "its" : "its next");
+                  k_in_tile(current.memory, unread), unread.stage == current.previous()->stage ? "its" : "its next");
   return explanation;
 }
 

@@ -25,9 +25,9 @@ bool leaves_memory(const Provenance& memory, const MmaOperand& operand) {
 /// completed in time is the race check's question.
 class LayoutCheck final : public machine::Observer {
  public:
-  explicit LayoutCheck(const machine::Launch& launch)
+  LayoutCheck(const machine::Launch& launch, Lineages& lineages)
       : memories_(launch.cluster().count()),
-        stored_(launch),
+        stored_(launch, lineages),
         copies_scales_(launch.kernel->has(machine::OpClass::tmem_copy)) {}
 
   Interests interests() const override { return {.global_accesses = true}; }
@@ -58,11 +58,17 @@ class LayoutCheck final : public machine::Observer {
       return;
     }
     const machine::PerLane<Element> elements = stored_.of_shared_store(access);
+    machine::SharedAddress chunk = 0;
     for (const uint32_t lane : machine::each_lane(access.site.lanes)) {
       const auto address = static_cast<machine::SharedAddress>((*access.addresses)[lane]);
-      judge_->pending().before_overwrite(address & ~(kChunkBytes - 1), kChunkBytes);
-      memories_[machine::cta_of(address)].record_store(machine::offset_of(address), access.site, lane, now_,
-                                                       elements[lane]);
+      Provenance& memory = memories_[machine::cta_of(address)];
+      if (address > chunk && address < chunk + kChunkBytes) {
+        memory.record_further_lane(machine::offset_of(address), lane);
+        continue;
+      }
+      chunk = address & ~(kChunkBytes - 1);
+      judge_->pending().before_overwrite(chunk, kChunkBytes);
+      memory.record_store(machine::offset_of(address), access.site, lane, now_, elements[lane]);
     }
   }
 
@@ -137,6 +143,12 @@ class LayoutCheck final : public machine::Observer {
     if (auto finding = lint_alignment(*view_, memory, load)) view_->report(*std::move(finding));
     if (load.site.op->info.is(machine::OpClass::matrix_load) && load.site.op->info.is_8_by_8) {
       if (auto finding = check_swizzle(*view_, memory, load)) view_->report(*std::move(finding));
+    }
+    if (load.range.is_one_run()) {
+      const uint64_t end = load.range.begin + load.range.bytes;
+      const uint32_t step = std::max(load.bytes, kChunkBytes);
+      for (uint64_t at = load.range.begin / kChunkBytes * kChunkBytes; at < end; at += step) record_other_read(at);
+      return;
     }
     for (const uint32_t lane : machine::each_lane(load.site.lanes)) record_other_read((*load.addresses)[lane]);
   }
@@ -214,10 +226,10 @@ class LayoutCheck final : public machine::Observer {
 
 namespace b200sim::check {
 
-std::unique_ptr<machine::Observer> make_layout_check(const machine::Launch& launch) {
+std::unique_ptr<machine::Observer> make_layout_check(const machine::Launch& launch, operands::Lineages& lineages) {
   using enum machine::OpClass;
   if (!launch.kernel->has(tcgen05_mma, wgmma, matrix_load, bulk_copy, bulk_reduction)) return nullptr;
-  return std::make_unique<operands::LayoutCheck>(launch);
+  return std::make_unique<operands::LayoutCheck>(launch, lineages);
 }
 
 }  // namespace b200sim::check

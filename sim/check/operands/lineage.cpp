@@ -33,6 +33,7 @@ Lineage nearer(const Lineage& one, const Lineage& other) {
 }  // namespace
 
 const std::vector<Lineage>& Lineages::of_store(const machine::Op& store) {
+  const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = stores_.try_emplace(&store);
   if (!is_new) return entry->second;
   if (writers_.empty()) {

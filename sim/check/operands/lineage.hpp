@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <unordered_map>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Lineage {
   std::vector<Load> loads;
 };
 
+/// All of a launch's clusters share one, and may ask at the same time.
 class Lineages {
  public:
   explicit Lineages(const machine::Kernel& kernel) : kernel_(kernel) {}
@@ -45,6 +47,7 @@ class Lineages {
   std::vector<uint32_t> reaching_writers(uint32_t user, machine::Slot slot);
 
   const machine::Kernel& kernel_;
+  std::mutex mutex_;
   std::vector<std::vector<uint32_t>> writers_;  // of each slot, in rising order
   std::map<std::pair<uint32_t, uint32_t>, Lineage> results_;
   std::unordered_map<const machine::Op*, std::vector<Lineage>> stores_;

@@ -54,7 +54,7 @@ void Provenance::record_load(const machine::BulkCopy& event, uint64_t barrier_ph
     return;
   }
   const auto slot = static_cast<uint16_t>(start / kCopyAlignment);
-  TensorCopy& copy = copies_[slot];
+  TensorCopy& copy = copies_.edit(slot);
   const bool same_shape = copy.event.row_bytes == event.row_bytes && copy.event.rows == event.rows &&
                           copy.event.swizzle() == event.swizzle();
   if (!same_shape) {
@@ -117,14 +117,21 @@ bool Provenance::is_in_unread_tile(const Chunk& chunk) const {
   return std::ranges::count(stages_[copy.stage].tensors_read, copy.map().base) == 0;
 }
 
-void Provenance::record_store(uint32_t address, const machine::Site& site, uint32_t lane, Time now,
-                              const Element& element) {
+[[gnu::flatten]] void Provenance::record_store(uint32_t address, const machine::Site& site, uint32_t lane, Time now,
+                                               const Element& element) {
   if (address >= end()) return;
   Chunk& chunk = chunks_[address / kChunkBytes];
-  Store& store = stores_[address / kChunkBytes];
+  Store& store = stores_.edit(address / kChunkBytes);
   const bool was_stored = chunk.origin == Origin::threads || chunk.origin == Origin::patch;
-  const Element earlier = was_stored ? store.element : Element{};
-  store = {site, now, lane, address % kChunkBytes == 0 ? element : earlier};
+  store.site = site;
+  store.time = now;
+  store.lane = lane;
+  store.latest_reader = {};
+  if (address % kChunkBytes == 0) {
+    store.element = element;
+  } else if (!was_stored) {
+    store.element = {};
+  }
   chunk = {.copy = chunk.copy, .origin = is_in_unread_tile(chunk) ? Origin::patch : Origin::threads};
 }
 
@@ -132,7 +139,7 @@ void Provenance::record_mma_read(uint32_t address, const Reader& reader) {
   if (address >= end()) return;
   Chunk& chunk = chunks_[address / kChunkBytes];
   chunk.read = true;
-  if (chunk.origin == Origin::threads) stores_[address / kChunkBytes].latest_reader = reader;
+  if (chunk.origin == Origin::threads) stores_.edit(address / kChunkBytes).latest_reader = reader;
   if (is_in_unread_tile(chunk)) stages_[copy_of(chunk).stage].tensors_read.push_back(copy_of(chunk).map().base);
 }
 
@@ -140,7 +147,7 @@ void Provenance::record_other_read(uint32_t address) {
   if (address >= end()) return;
   Chunk& chunk = chunks_[address / kChunkBytes];
   chunk.read = true;
-  if (chunk.origin == Origin::tensor) copies_[chunk.copy].read_by_others = true;
+  if (chunk.origin == Origin::tensor) copies_.edit(chunk.copy).read_by_others = true;
 }
 
 void Provenance::record_tmem(uint32_t first_column, uint32_t columns, const ColumnOrigin& origin) {

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "sim/check/operands/sparse_array.hpp"
 #include "sim/machine/footprint.hpp"
 
 namespace b200sim::check::operands {
@@ -108,6 +109,10 @@ class Provenance {
   void reset(uint32_t shared_bytes);
   void record_load(const machine::BulkCopy& event, uint64_t barrier_phase, Time now);
   void record_store(uint32_t address, const machine::Site& site, uint32_t lane, Time now, const Element& element);
+  /// The same store goes on in the chunk that it was last recorded for.
+  void record_further_lane(uint32_t address, uint32_t lane) {
+    if (address < end()) stores_.edit(address / kChunkBytes).lane = lane;
+  }
   void record_mma_read(uint32_t address, const Reader& reader);
   /// By threads, a copy out of shared memory, or tcgen05.cp.
   void record_other_read(uint32_t address);
@@ -156,8 +161,8 @@ class Provenance {
   void place_rows(const TensorCopy& copy, uint16_t slot);
 
   std::vector<Chunk> chunks_;
-  std::vector<Store> stores_;
-  std::vector<TensorCopy> copies_;  // by destination / 128
+  SparseArray<Store, 64> stores_;
+  SparseArray<TensorCopy, 1> copies_;  // by destination / 128
   std::vector<Stage> stages_;
   std::unordered_map<machine::SharedAddress, uint32_t> latest_stage_;  // by mbarrier
   std::array<ColumnOrigin, layout::kTmemColumns> tmem_;

@@ -27,7 +27,7 @@ bool holds_other_factors(const ScaleAtom& atom, uint32_t column, uint32_t byte, 
   return false;
 }
 
-std::string k_range(const LocatedOperand& located) {
+std::string k_in_tensor(const LocatedOperand& located) {
   const int64_t per_byte = located.operand.is_packed ? 2 : 1;
   if (!located.from_tensor()) return fmt::format("the K at address {}", located.halves[0]);
   return fmt::format("K {}-{}", located.k[0] * per_byte, located.k[0] * per_byte + located.operand.k() - 1);
@@ -197,7 +197,7 @@ void ScaleCheck::judge_step(const OperandScales& scales, Time accumulation, Time
     const auto pairs = [&](machine::Finding& finding) {
       finding.notes.push_back(
           fmt::format("this MMA gives scale ID {} to {} of {}\nan earlier one gave scale ID {} to {}", byte,
-                      k_range(operand), scales.name(), other, k_range(earlier.operand)));
+                      k_in_tensor(operand), scales.name(), other, k_in_tensor(earlier.operand)));
     };
     if (knows_k && !is_reused && moved * (int64_t{byte} - other) < 0) {
       scales.atom.has_finding = true;

@@ -38,6 +38,12 @@ void StoredElements::on_mma(uint32_t cta, uint32_t first_column, uint32_t column
   }
 }
 
+const std::vector<Lineage>& StoredElements::lineages_of(const machine::Op& store) {
+  const auto [known, is_new] = known_lineages_.try_emplace(&store);
+  if (is_new) known->second = &lineages_.of_store(store);
+  return *known->second;
+}
+
 Score StoredElements::score_of(const machine::Site& site, const Lineage& lineage) const {
   if (lineage.kind != Lineage::Kind::tmem) return {};
   const std::vector<TmemLoad>& by_warp = tmem_loads_[lineage.loads[0].op - kernel_.ops.data()];
@@ -63,7 +69,7 @@ machine::PerLane<Element> StoredElements::of_shared_store(const machine::MemoryA
   }
   const bool is_matrix = site.op->info.is(OpClass::matrix_store) && site.op->info.is_8_by_8;
   if (!is_matrix && !site.op->info.is(OpClass::store)) return elements;
-  const std::vector<Lineage>& lineages = lineages_.of_store(*site.op);
+  const std::vector<Lineage>& lineages = lineages_of(*site.op);
   if (!is_matrix && lineages[0].kind == Lineage::Kind::global) {
     std::vector<std::pair<const GlobalLoad*, uint32_t>> loads;
     for (const Lineage::Load& load : lineages[0].loads) {
@@ -91,7 +97,7 @@ void StoredElements::record_tmem_store(const machine::TmemAccess& store, Provena
   if (!store.site.op->info.is(machine::OpClass::tmem_store) || store.shape != layout::TmemShape::s32x32b ||
       store.site.op->info.packs_columns)
     return;
-  const std::vector<Lineage>& lineages = lineages_.of_store(*store.site.op);
+  const std::vector<Lineage>& lineages = lineages_of(*store.site.op);
   // An operand begins, and has its middle, at a multiple of this.
   constexpr uint32_t kHalfOfK = 4;
   for (uint32_t index = -store.first_column % kHalfOfK; index < lineages.size(); index += kHalfOfK) {

@@ -10,8 +10,8 @@ namespace b200sim::check::operands {
 
 class StoredElements {
  public:
-  explicit StoredElements(const machine::Launch& launch)
-      : launch_(launch), kernel_(*launch.kernel), lineages_(kernel_) {}
+  StoredElements(const machine::Launch& launch, Lineages& lineages)
+      : launch_(launch), kernel_(*launch.kernel), lineages_(lineages) {}
 
   void reset();
   void on_global_load(const machine::MemoryAccess& load, Time now);
@@ -44,11 +44,13 @@ class StoredElements {
     return static_cast<uint64_t>(op - kernel_.ops.data()) << 16 | site.cta << 8 | site.warp;
   }
   uint32_t warp_of(const machine::Site& site) const { return site.cta * launch_.warps_per_cta() + site.warp; }
+  const std::vector<Lineage>& lineages_of(const machine::Op& store);
   Score score_of(const machine::Site& site, const Lineage& lineage) const;
 
   const machine::Launch& launch_;
   const machine::Kernel& kernel_;
-  Lineages lineages_;
+  Lineages& lineages_;
+  std::unordered_map<const machine::Op*, const std::vector<Lineage>*> known_lineages_;  // so as not to take its lock
   // The latest execution of each load by each warp.
   std::unordered_map<uint64_t, GlobalLoad> global_loads_;
   std::vector<std::vector<TmemLoad>> tmem_loads_;                    // by op, then by warp

@@ -18,36 +18,57 @@ struct Stamp {
 };
 
 /// A vector clock: how far each counter is known to have come. It grows, a block at a time, as components are added.
+/// The first block is enough for a CTA of 256 threads, and needs no allocation.
 class Clock {
  public:
-  uint32_t operator[](Component component) const { return component < values_.size() ? values_[component] : 0; }
+  uint32_t operator[](Component component) const {
+    if (component < kBlock) return first_[component];
+    return component < size() ? rest_[component - kBlock] : 0;
+  }
   bool knows(Stamp stamp) const { return (*this)[stamp.component] >= stamp.value; }
-  Component size() const { return values_.size(); }
+  Component size() const { return kBlock + rest_.size(); }
+  bool is_empty() const { return rest_.empty() && first_ == decltype(first_){}; }
   bool operator==(const Clock&) const = default;
 
   void set(Stamp stamp) {
-    if (stamp.component >= values_.size()) values_.resize((stamp.component / kBlock + 1) * kBlock);
-    values_[stamp.component] = stamp.value;
+    if (stamp.component >= size()) reach(stamp.component);
+    (stamp.component < kBlock ? first_[stamp.component] : rest_[stamp.component - kBlock]) = stamp.value;
   }
-  void learn(Stamp stamp) {
-    if (!knows(stamp)) set(stamp);
-  }
-  void join(const Clock& other) {
-    const size_t count = other.values_.size();
-    if (count > values_.size()) values_.resize(count);
-    uint32_t* ours = values_.data();
-    const uint32_t* theirs = other.values_.data();
-    for (size_t block = 0; block < count; block += kBlock) {
-#pragma GCC ivdep
-      for (size_t i = 0; i < kBlock; ++i) ours[block + i] = std::max(ours[block + i], theirs[block + i]);
+  [[gnu::always_inline]] void learn(Stamp stamp) {
+    if (stamp.component >= kBlock) {
+      if (!knows(stamp)) set(stamp);
+      return;
     }
+    // The whole block is written, since a join that followed a narrower store would have to wait for it.
+    for (uint32_t i = 0; i < kBlock; ++i) first_[i] = std::max(first_[i], i == stamp.component ? stamp.value : 0);
   }
-  void clear() { values_.clear(); }
+  [[gnu::always_inline]] void join(const Clock& other) {
+    join_block(first_.data(), other.first_.data());
+    if (!other.rest_.empty()) join_rest(other);
+  }
+  void clear() {
+    first_ = {};
+    rest_.clear();
+  }
 
  private:
-  static constexpr size_t kBlock = 8;  ///< joined by one SIMD instruction
+  static constexpr uint32_t kBlock = 8;  ///< joined by one SIMD instruction
 
-  std::vector<uint32_t> values_;
+  static void join_block(uint32_t* ours, const uint32_t* theirs) {
+#pragma GCC ivdep
+    for (uint32_t i = 0; i < kBlock; ++i) ours[i] = std::max(ours[i], theirs[i]);
+  }
+  [[gnu::noinline]] void reach(Component component) { rest_.resize(component / kBlock * kBlock); }
+  [[gnu::noinline]] void join_rest(const Clock& other) {
+    const size_t count = other.rest_.size();
+    if (count > rest_.size()) rest_.resize(count);
+    uint32_t* ours = rest_.data();
+    const uint32_t* theirs = other.rest_.data();
+    for (size_t block = 0; block < count; block += kBlock) join_block(ours + block, theirs + block);
+  }
+
+  std::array<uint32_t, kBlock> first_{};
+  std::vector<uint32_t> rest_;
 };
 
 /// A thread has one clock of each kind. `exact` is happens-before. Each kind above it drops one more of its
@@ -85,7 +106,6 @@ inline constexpr auto kKindsFrom = [] {
 }();
 // NOLINTEND(modernize-avoid-c-style-cast)
 inline constexpr auto kOrderKinds = kKindsFrom<ClockKind::executed, ClockKind::exact>;
-inline constexpr auto kFenceKinds = kKindsFrom<ClockKind::shared_proxy_fenced, ClockKind::gpu_acquired>;
 
 /// One clock of each kind.
 class Clocks {
@@ -95,6 +115,17 @@ class Clocks {
 
   void join(const Clocks& other) {
     for (size_t kind = 0; kind < kClockKinds; ++kind) clocks_[kind].join(other.clocks_[kind]);
+  }
+  /// Only these kinds.
+  template <ClockKind first, ClockKind last>
+  [[gnu::always_inline]] void join(const Clocks& other) {
+#pragma GCC unroll 16
+    for (const ClockKind kind : kKindsFrom<first, last>) (*this)[kind].join(other[kind]);
+  }
+  template <ClockKind first, ClockKind last>
+  [[gnu::always_inline]] void learn(Stamp stamp) {
+#pragma GCC unroll 16
+    for (const ClockKind kind : kKindsFrom<first, last>) (*this)[kind].learn(stamp);
   }
   void clear() {
     for (Clock& clock : clocks_) clock.clear();

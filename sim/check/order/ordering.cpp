@@ -19,7 +19,7 @@ void Ordering::FenceState::clear() {
   epoch = {};
 }
 
-void Ordering::WarpState::split_groups(LaneMask chosen) {
+[[gnu::noinline]] void Ordering::WarpState::split_groups(LaneMask chosen) {
   for (uint32_t index = 0, count = group_count; index < count; ++index) {
     if ((groups[index].lanes & chosen) == 0 || (groups[index].lanes & ~chosen) == 0) continue;
     if (group_count == groups.size()) groups.emplace_back();
@@ -30,7 +30,7 @@ void Ordering::WarpState::split_groups(LaneMask chosen) {
   }
 }
 
-void Ordering::WarpState::merge_equal_groups() {
+[[gnu::noinline]] void Ordering::WarpState::merge_equal_groups() {
   for (uint32_t index = group_count; index-- > 1;) {
     const LaneGroup& group = groups[index];
     for (LaneGroup& other : lane_groups().first(index)) {
@@ -45,7 +45,7 @@ void Ordering::WarpState::merge_equal_groups() {
 template <typename Visit>
 void Ordering::WarpState::update_groups(LaneMask chosen, Visit visit) {
   ++revision;
-  split_groups(chosen);
+  if (chosen != lanes) split_groups(chosen);
   uint32_t updated = 0;
   for (LaneGroup& group : lane_groups()) {
     if ((group.lanes & chosen) == 0) continue;
@@ -117,14 +117,14 @@ uint32_t Ordering::send_unscoped(const Site& site, Clocks& to, Order order, Scop
   WarpState& state = warps_[warp];
   const Stamp now{warp, end_epoch(warp)};
   if (releases(order)) {
-    for (const ClockKind kind : {released, acquired, relayed, scoped}) state.clocks[kind].learn(now);
+    state.clocks.learn<released, scoped>(now);
     if (scope == Scope::gpu) fence_lanes(site, gpu_released, now.value);
     to[relayed].join(state.clocks[relayed]);
   } else if (order != Order::weak) {
     to[relayed].join(state.fences_of(relayed).released[0]);
   }
-  for (const ClockKind kind : {executed, released, acquired}) to[kind].join(state.clocks[kind]);
-  for (const ClockKind kind : kFenceKinds) to[kind].join(state.clocks[kind]);
+  to.join<executed, acquired>(state.clocks);
+  to.join<shared_proxy_fenced, gpu_acquired>(state.clocks);
   to[signalled].learn(now);
   return now.value;
 }
@@ -144,7 +144,7 @@ void Ordering::send_scoped(const Site& site, uint32_t epoch, Order order, Scope 
   if (releases(order)) learn_lanes(exact, warp, site.lanes, epoch);
 }
 
-void Ordering::signal(const Site& site, Channel& to, Order order, Scope scope) {
+[[gnu::flatten]] void Ordering::signal(const Site& site, Channel& to, Order order, Scope scope) {
   using enum ClockKind;
   const uint32_t epoch = send_unscoped(site, to.to_cluster, order, scope);
   if (has_peers_) send_scoped(site, epoch, order, Scope::cta, to.within(site.cta, scoped), to.within(site.cta, exact));
@@ -158,20 +158,20 @@ Frontier Ordering::signal_grid(const Site& site, Order order, Scope scope) {
   if (scope == Scope::gpu) send_scoped(site, epoch, order, scope, sent[ClockKind::scoped], sent[ClockKind::exact]);
   Frontier result;
   for (const ClockKind kind : kKindsFrom<ClockKind::executed, ClockKind::gpu_acquired>) {
-    if (sent[kind].size() == 0) continue;
+    if (sent[kind].is_empty()) continue;
     for (Component component = 0; component < std::max(warp_count_, sent[kind].size()); ++component)
       append_entries(result, kind, sent[kind], {component, UINT32_MAX});
   }
   return result;
 }
 
-void Ordering::observe(const Site& site, const Channel& from, Order order, Scope scope) {
+[[gnu::flatten]] void Ordering::observe(const Site& site, const Channel& from, Order order, Scope scope) {
   using enum ClockKind;
   const WarpId warp = warp_of(site);
   WarpState& state = warps_[warp];
   const Clocks& sent = from.to_cluster;
-  for (const ClockKind kind : {executed, released, signalled}) state.clocks[kind].join(sent[kind]);
-  for (const ClockKind kind : kFenceKinds) state.clocks[kind].join(sent[kind]);
+  state.clocks.join<executed, released>(sent);
+  state.clocks.join<shared_proxy_fenced, signalled>(sent);
   ++state.revision;
   if (order == Order::weak) return;
 
@@ -197,7 +197,7 @@ uint32_t Ordering::observe_grid(const Site& site, Order order, Scope scope) {
 
 void Ordering::observe(const Site& site, Stamp completion) {
   WarpState& state = warps_[warp_of(site)];
-  for (const ClockKind kind : kKindsFrom<ClockKind::executed, ClockKind::scoped>) state.clocks[kind].learn(completion);
+  state.clocks.learn<ClockKind::executed, ClockKind::scoped>(completion);
   state.update_groups(site.lanes, [&](LaneGroup& group) { group.clock.learn(completion); });
 }
 
@@ -246,9 +246,7 @@ void Ordering::fence_memory(const machine::Fence& fence) {
       fences.epoch[distance] = now.value;
     }
   };
-  if (releases(fence.order)) {
-    for (const ClockKind kind : {released, acquired, relayed, scoped}) state.clocks[kind].learn(now);
-  }
+  if (releases(fence.order)) state.clocks.learn<released, scoped>(now);
   for (const ClockKind kind : {acquired, relayed}) apply(state.clocks[kind], state.fences_of(kind), Scope::cta);
   apply(state.clocks[scoped], state.fences_of(scoped), widened(fence.scope));
   state.update_groups(fence.site.lanes,
@@ -259,7 +257,7 @@ void Ordering::fence_memory(const machine::Fence& fence) {
 }
 
 /// Of its own warp, a fence covers only the lanes that run it and those that they have met.
-void Ordering::fence_lanes(const Site& site, ClockKind kind, uint32_t epoch) {
+[[gnu::noinline]] void Ordering::fence_lanes(const Site& site, ClockKind kind, uint32_t epoch) {
   const WarpId warp = warp_of(site);
   Clock& fenced = warps_[warp].clocks[kind];
   const Stamp own{warp, fenced[warp]};
@@ -308,8 +306,9 @@ MissingEdge Ordering::find_missing_edge(const Access& earlier, const Access& lat
   }
   if ((is_epoch && earlier.is_collective) || (same_warp && later.is_collective)) return {};
 
-  // Lanes that touch one address in one instruction count as one thread.
-  const LaneMask needed = same_warp ? earlier.site.lanes & ~later.site.lanes : earlier.site.lanes;
+  // Lanes that touch one address in one instruction count as one thread. Those that share a bulk store each make it.
+  const bool is_one_thread = later.agent != Agent::bulk_store || std::has_single_bit(later.site.lanes);
+  const LaneMask needed = same_warp && is_one_thread ? earlier.site.lanes & ~later.site.lanes : earlier.site.lanes;
   LaneMask unknown_to_all = needed;
   LaneMask unknown_to_some = 0;
   LaneMask uninformed = 0;
@@ -340,6 +339,7 @@ void Ordering::frontier(const Site& site, std::span<const Stamp> limits, Frontie
   const WarpState& state = warps_[warp_of(site)];
   into.entries.clear();
   for (const ClockKind kind : kKindsFrom<ClockKind::executed, ClockKind::gpu_acquired>) {
+    if (kind != ClockKind::exact && state.clocks[kind].is_empty()) continue;
     for (const Stamp limit : limits) {
       if (kind != ClockKind::exact) append_entries(into, kind, state.clocks[kind], limit);
       for (const LaneGroup& group : state.lane_groups()) {

@@ -82,8 +82,7 @@ std::string describe(const Scene& scene, const machine::Commit& commit) {
 std::optional<NumberType> written_type(const machine::Op& writer, uint32_t words) {
   const std::string_view name = ptx::to_string(writer.info.result_type);
   const std::optional<NumberType> type = find_number_type(name);
-  return type && (type->bits + 31) / 32 == words && !writer.instruction->opcode.starts_with("setp") ? type
-                                                                                                    : std::nullopt;
+  return type && (type->bits + 31) / 32 == words ? type : std::nullopt;
 }
 
 bool is_register(const Scene& scene, std::string_view name) {

@@ -2,12 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstring>
-#include <fstream>
 
 #include "sim/debug/print/tile.hpp"
+#include "sim/host/files.hpp"
 
 namespace b200sim::debug {
 namespace {
@@ -159,9 +157,8 @@ std::string as_svg(const Tile& tile) {
 }
 
 void write_whole_file(const std::string& path, const std::string& content) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << content << std::flush))
-    throw CommandError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  if (const std::error_code error = host::write_file(path, content))
+    throw CommandError(fmt::format("cannot write {}: {}", path, error.message()));
 }
 
 }  // namespace b200sim::debug

@@ -50,11 +50,11 @@ std::string value_text(const ValueType& type, const Registers& registers, std::s
   return type.number.text(type.count == 2 ? raw >> half * type.number.bits : raw);
 }
 
+using Operator = machine::OpInfo::Operator;
+
 bool permutes_bytes(const Op& op) {
-  const std::string_view opcode = op.instruction->opcode;
-  return !op.is_auxiliary && !op.info.is_move &&
-         (opcode.starts_with("mov.") || opcode.starts_with("shfl") || opcode.starts_with("movmatrix") ||
-          opcode.starts_with("prmt"));
+  const Operator operation = op.info.operation;
+  return !op.is_auxiliary && !op.info.is_move && (operation == Operator::route || operation == Operator::permute);
 }
 
 Node::Kind kind_of(const Op& op) {
@@ -146,7 +146,7 @@ void Slicer::follow_branch(const Recording::Step& step) {
 void Slicer::follow_permutation(const Site& site, uint32_t part, uint32_t lane, Made made) {
   const Op& op = *site.op;
   const bool crosses_lanes = op.info.is(OpClass::shuffle);
-  const bool is_prmt = op.instruction->opcode.starts_with("prmt");
+  const bool is_prmt = op.info.operation == Operator::permute;
   const uint32_t data_sources = crosses_lanes ? 1 : op.src_count - static_cast<int>(is_prmt);
   Registers sources;
   for (uint32_t index = 0; index < op.src_count; ++index) {
@@ -189,13 +189,12 @@ void Slicer::follow_sources(const Site& site, uint32_t part, uint32_t lane, Made
 
   const Registers& registers = registers_of(site);
   const ValueType from = op.is_auxiliary ? value_type(ptx::Type::b32) : source_type(op);
-  const bool compares = op.instruction->opcode.starts_with("setp") || op.instruction->opcode.starts_with("testp");
-  const ValueType to = value_type(compares ? ptx::Type::pred : op.info.result_type);
+  const ValueType to = value_type(op.info.result_type);
   // Of a pair, only one half may be wanted.
   const Bytes low_half = (1U << to.number.bytes()) - 1;
   const uint32_t half = to.slots() == 2 ? part : static_cast<uint32_t>((made.bytes & low_half) == 0);
   const bool is_half = to.count == 2 && to.number.bits >= 8 && (to.slots() == 2 || half == 1 || made.bytes <= low_half);
-  const bool selects = op.instruction->opcode.starts_with("selp");
+  const bool selects = op.info.operation == Operator::select;
   const uint32_t width = from.slots();
   std::string operands;
   for (uint32_t first = 0; first < op.src_count; first += width) {

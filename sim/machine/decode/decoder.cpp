@@ -41,6 +41,9 @@ OpInfo::Operator operator_of(std::string_view opcode) {
   if (name == "mul" || name == "mad") return product;
   if (name == "and") return bit_and;
   if (name == "or") return bit_or;
+  if (name == "selp") return select;
+  if (name == "prmt") return permute;
+  if (name == "mov" || name == "shfl" || name == "movmatrix") return route;
   return name == "shr" ? shift_right : other;
 }
 

@@ -157,9 +157,11 @@ void AsyncWork::finish_bulk_groups(const GroupWait& wait) {
   for (size_t position = 0; position < copies_.size();) {
     const PendingCopy& pending = copies_[position];
     const Site& issuer = pending.copy.site;
-    const bool is_own = !pending.copy.barrier && issuer.cta == wait.site.cta && issuer.warp == wait.site.warp &&
-                        (issuer.lanes & wait.site.lanes) != 0;
-    if (is_own && uint64_t{pending.group} + wait.may_stay_pending < warp.bulk_groups[first_lane(issuer.lanes)]) {
+    const bool is_own = !pending.copy.barrier && issuer.cta == wait.site.cta && issuer.warp == wait.site.warp;
+    bool is_awaited = false;
+    for (const uint32_t lane : each_lane(is_own ? issuer.lanes & wait.site.lanes : 0))
+      is_awaited |= uint64_t{pending.group} + wait.may_stay_pending < warp.bulk_groups[lane];
+    if (is_awaited) {
       perform_copy(position);
     } else {
       ++position;

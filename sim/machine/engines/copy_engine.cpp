@@ -97,6 +97,15 @@ class BoxMover {
     return shared_ + layout::swizzled(map_.swizzle, offset_of(row.shared) + byte);
   }
 
+  void load_chunks(const CopyFootprint::Row& row, const uint8_t* from) const {
+    // These are copied, since the compiler must assume that a store of bytes changes any member.
+    uint8_t* const shared = shared_;
+    const layout::Swizzle swizzle = map_.swizzle;
+    const uint32_t start = offset_of(row.shared);
+    for (uint32_t at = 0, end = copy_.row_bytes; at < end; at += kChunkBytes)
+      std::memcpy(shared + layout::swizzled(swizzle, start + at), from + at, kChunkBytes);
+  }
+
   void load_row(const CopyFootprint::Row& row, const uint8_t* inside) {
     const uint8_t* from = inside;
     const bool rounds = map_.data_type == kTfloat32 || map_.data_type == kTfloat32Ftz;
@@ -113,8 +122,7 @@ class BoxMover {
       return;
     }
     if (moved_bytes_ == copy_.row_bytes) {
-      for (uint32_t at = 0; at < copy_.row_bytes; at += kChunkBytes)
-        std::memcpy(chunk_at(row, at), from + at, kChunkBytes);
+      load_chunks(row, from);
       return;
     }
     // Sixteen narrow elements go to the start of each chunk, and the rest of it stays as it was.

@@ -110,12 +110,24 @@ void issue_to_each_destination(Cluster& cluster, BulkCopy copy, const CopyMode& 
   }
 }
 
+/// Those that give the same operands as the first of them, and have committed as many groups.
+LaneMask lanes_alike(const Warp& warp, const Op& op, LaneMask lanes) {
+  const uint32_t first = first_lane(lanes);
+  for (const Slot slot : op.sources()) lanes &= lanes_equal(warp[slot], warp[slot][first]);
+  return lanes & lanes_equal(warp.bulk_groups, warp.bulk_groups[first]);
+}
+
 void issue_copy(Warp& warp, const Op& op, LaneMask lanes) {
   const auto mode = op.mode<CopyMode>();
   Cluster& cluster = cluster_of(warp);
-  for (const uint32_t lane : each_lane(lanes)) {
+  // Unlike a load or a reduction, a store has the same effect however often it is made. CUTLASS asks for each in a
+  // whole warp.
+  const bool may_merge = mode.direction == Direction::store && mode.reduction == Reduction::none;
+  for (LaneMask issuers = 0; lanes != 0; lanes &= ~issuers) {
+    const uint32_t lane = first_lane(lanes);
+    issuers = may_merge ? lanes_alike(warp, op, lanes) : lane_bit(lane);
     CopySources sources{warp, op.src, lane};
-    BulkCopy copy{.site = warp.site(op, lane_bit(lane)),
+    BulkCopy copy{.site = warp.site(op, issuers),
                   .direction = mode.direction,
                   .reduction = mode.reduction,
                   .reduction_type = mode.type,

@@ -239,6 +239,12 @@ std::optional<WarpProduct> describe_warp_mma(const Op& op) {
                      mma.is_transposed};
 }
 
+uint32_t warp_mma_volume(const Op& op) {
+  const bool has_mode = op.run == multiply_in_warp || op.run == multiply_in_quad_pairs;
+  const WarpMma mma = has_mode ? op.mode<WarpMma>() : mma_on_doubles(op);
+  return mma.shape.m * mma.shape.n * mma.shape.k * (mma.is_sparse ? 2 : 1);
+}
+
 void add_warp_mma_instructions(InstructionTable& table) {
   table["mma.sync"] = {OpClass::warp_mma, decode_mma_sync};
   table["wmma.mma"] = {OpClass::warp_mma, decode_wmma_mma};

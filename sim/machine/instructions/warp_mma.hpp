@@ -22,5 +22,7 @@ struct WarpProduct {
 
 /// For an op of OpClass::warp_mma. None for Volta's m8n8k4 on f16, which is four products.
 std::optional<WarpProduct> describe_warp_mma(const Op& op);
+/// M x N x K, as the instruction names them.
+uint32_t warp_mma_volume(const Op& op);
 
 }  // namespace b200sim::machine

@@ -9,7 +9,7 @@
 #include "sim/ptx/errors.hpp"
 #include "sim/runtime/cuda/context.hpp"
 #include "sim/runtime/cuda/device.hpp"
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 
 namespace b200sim::runtime {
 namespace {
@@ -98,15 +98,15 @@ cudaError_t host_call(const std::function<void()>& body) {
   } catch (const device::Failure& failure) {
     return fail_with(static_cast<cudaError_t>(failure.error));
   } catch (const Stop& stop) {
-    reporter().stop(stop);
+    process_report().stop(stop);
   } catch (const ptx::Unsupported& error) {
-    reporter().stop({kExitUnsupported, error.what()});
+    process_report().stop({kExitUnsupported, error.what()});
   } catch (const ptx::Malformed& error) {
-    reporter().stop({kExitBadInput, error.what()});
+    process_report().stop({kExitBadInput, error.what()});
   } catch (const std::bad_alloc&) {
-    reporter().stop({kExitBadInput, "the host ran out of memory", "try a smaller problem, or fewer --jobs"});
+    process_report().stop({kExitBadInput, "the host ran out of memory", "try a smaller problem, or fewer --jobs"});
   } catch (const std::exception& error) {
-    reporter().stop({kExitBadInput, error.what()});
+    process_report().stop({kExitBadInput, error.what()});
   }
 }
 
@@ -158,6 +158,6 @@ extern "C" void b200sim_stop_at_call(const char* name) {
 /// For a host that loads this library itself: the error findings so far, repeats included.
 B200SIM_EXPORT uint64_t b200simErrorCount() {
   uint64_t count = 0;
-  host_call([&] { count = reporter().error_count(); });
+  host_call([&] { count = process_report().error_count(); });
   return count;
 }

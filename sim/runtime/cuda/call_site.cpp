@@ -2,11 +2,8 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <link.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,10 +12,12 @@
 #include <map>
 #include <span>
 #include <sstream>
+#include <system_error>
 #include <unordered_map>
 #include <utility>
 
 #include "sim/diagnostics/frames.hpp"
+#include "sim/host/process.hpp"
 
 namespace b200sim::runtime {
 namespace {
@@ -40,29 +39,12 @@ const link_map* object_holding(const void* address) {
 }
 
 /// A line "file:line" for the address, and one for each call that was inlined there, innermost first.
-std::string ask_addr2line(const link_map& object, uintptr_t address) {
+std::string ask_addr2line(const link_map& object, uintptr_t address) try {
   const std::string file = *object.l_name != '\0' ? object.l_name : fmt::format("/proc/{}/exe", getpid());
   const std::string offset = fmt::format("{:#x}", address - object.l_addr);
-  const char* command[] = {"addr2line", "--inlines", "--exe", file.c_str(), offset.c_str(), nullptr};
-  char* no_environment[] = {nullptr};
-
-  int output[2];
-  if (pipe2(output, O_CLOEXEC) != 0) return {};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0], &actions, nullptr, const_cast<char**>(command), no_environment);
-  posix_spawn_file_actions_destroy(&actions);
-  close(output[1]);
-
-  std::string text;
-  char buffer[1024];
-  for (ssize_t count = 0; (count = read(output[0], buffer, sizeof buffer)) > 0;) text.append(buffer, count);
-  close(output[0]);
-  if (error == 0) waitpid(child, nullptr, 0);
-  return text;
+  return host::run_tool({"addr2line", "--inlines", "--exe", file, offset}).out;
+} catch (const std::system_error&) {
+  return {};  // a finding without its host line is better than none
 }
 
 std::vector<diagnostics::SourceFrame> users_lines_at(const link_map& object, uintptr_t address) {

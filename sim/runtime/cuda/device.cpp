@@ -7,10 +7,11 @@
 
 #include "sim/debug/checkpoint.hpp"
 #include "sim/diagnostics/triage.hpp"
+#include "sim/host/environment.hpp"
 #include "sim/runtime/cuda/call_site.hpp"
 #include "sim/runtime/cuda/context.hpp"
 #include "sim/runtime/cuda/host_faults.hpp"
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 #include "sim/runtime/cuda/tools.hpp"
 #include "sim/runtime/report/terminal.hpp"
 
@@ -23,7 +24,7 @@ constexpr std::chrono::seconds kPatience{5};
 thread_local const void* launch_site = nullptr;
 
 std::optional<debug::Checkpoints> checkpoints_for_debugger() {
-  const std::string socket = environment_variable(debug::kSocketVariable);
+  const std::string socket = host::environment_variable(debug::kSocketVariable);
   if (socket.empty()) return std::nullopt;
   return debug::Checkpoints(socket, [] {
     Settings only_checks = settings();
@@ -36,10 +37,10 @@ std::optional<debug::Checkpoints> checkpoints_for_debugger() {
 /// Connects the simulator to this process: its reports, its terminal, its stack and its threads.
 class ProcessListener : public device::Listener {
  public:
-  void on_finding(const diagnostics::Finding& finding) override { reporter().add(finding); }
+  void on_finding(const diagnostics::Finding& finding) override { process_report().add(finding); }
   void on_launch_begin(machine::Launch& launch) override {
     if (checkpoints_) checkpoints_->begin_launch(launch);
-    reporter().watch(launch.options);
+    process_report().watch(launch.options);
     bar_.emplace(launch.kernel->display_name);
     launch.options.progress = [this](double share) {
       if (bar_) bar_->update(share);
@@ -47,7 +48,7 @@ class ProcessListener : public device::Listener {
   }
   void on_launch_end(const machine::Launch& launch, const machine::LaunchResult& result) override {
     bar_.reset();
-    reporter().add(launch, result);
+    process_report().add(launch, result);
     if (checkpoints_) checkpoints_->end_launch(launch, result, triage(result.findings, settings().policy()).shown);
   }
 
@@ -78,7 +79,7 @@ device::Simulator* make_simulator() {
   options.run.jobs = chosen.jobs;
   options.run.instruction_limit = chosen.max_instructions;
   options.run.exact_mma = chosen.exact_mma;
-  reporter();  // so that a run without launches still writes its report, and does so after the handler below
+  process_report();  // so that a run without launches still writes its report, and does so after the handler below
   std::atexit([] {
     host_call([] {
       simulator().executor.drain();

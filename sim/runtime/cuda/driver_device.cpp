@@ -5,7 +5,7 @@
 
 #include "sim/runtime/cuda/context.hpp"
 #include "sim/runtime/cuda/device.hpp"
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 
 namespace b200sim::runtime {
 namespace {
@@ -34,10 +34,11 @@ void bind_context() { context_depth = std::max(context_depth, 1U); }
 
 void require_context(const char* call) {
   if (context_depth > 0) return;
-  reporter().refuse_call({.code = Code::no_context,
-                          .message = std::string(call) + " is called on a thread that has no current CUDA context",
-                          .advice = {"call cudaSetDevice or cuCtxSetCurrent on this thread first"},
-                          .facts = {{"call", call}}});
+  process_report().refuse_call(
+      {.code = Code::no_context,
+       .message = std::string(call) + " is called on a thread that has no current CUDA context",
+       .advice = {"call cudaSetDevice or cuCtxSetCurrent on this thread first"},
+       .facts = {{"call", call}}});
 }
 
 }  // namespace b200sim::runtime

@@ -6,6 +6,7 @@
 #include "sim/runtime/cuda/api.hpp"
 #include "sim/runtime/cuda/images.hpp"
 #include "sim/runtime/cuda/loaded_file.hpp"
+#include "sim/runtime/runtime_functions.hpp"
 #include "sim/runtime/stop.hpp"
 
 namespace b200sim::runtime {
@@ -44,10 +45,8 @@ EntryPoint find_entry_point(const char* name, int version, bool per_thread_strea
   return found;
 }
 
-// How the ids of some of the driver's private tables begin.
-constexpr std::string_view kCompilerTable = "\xDA\x91\x51\xD3";  // NVIDIA's compilers do without it
-// The first that a runtime asks for, which depends on its version.
-constexpr std::array<std::string_view, 2> kRuntimeTables{"\x6B\xD5\xFB\x6C", "\xF8\xCF\xF9\x51"};
+/// How the id begins of a private table of the driver that NVIDIA's compilers ask for, but do without.
+constexpr std::string_view kCompilerTable = "\xDA\x91\x51\xD3";
 
 void refuse_private_table(const void* caller) {
   host_call([&] {
@@ -90,8 +89,9 @@ cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned 
 
 /// A runtime that is refused its tables fails every call, and a program that ignores those errors computes nonsense.
 CUresult cuGetExportTable(const void**, const CUuuid* table) {
-  const std::string_view id = table != nullptr ? std::string_view(table->bytes, 4) : "";
-  if (std::ranges::count(kRuntimeTables, id) != 0) refuse_static_runtime(__builtin_return_address(0));
-  if (id != kCompilerTable) refuse_private_table(__builtin_return_address(0));
+  const std::string_view id = table != nullptr ? std::string_view(table->bytes, sizeof table->bytes) : "";
+  const auto is_asked_for = [&](std::string_view start) { return id.starts_with(start); };
+  if (std::ranges::any_of(kRuntimeTables, is_asked_for)) refuse_static_runtime(__builtin_return_address(0));
+  if (!is_asked_for(kCompilerTable)) refuse_private_table(__builtin_return_address(0));
   return CUDA_ERROR_NOT_SUPPORTED;
 }

@@ -7,7 +7,7 @@
 #include "sim/machine/launch_rules.hpp"
 #include "sim/runtime/cuda/device.hpp"
 #include "sim/runtime/cuda/launches.hpp"
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 #include "sim/runtime/fatbin.hpp"
 
 namespace b200sim::runtime {
@@ -55,7 +55,7 @@ void set_dynamic_shared_limit(Function& function, int bytes) {
   const machine::Kernel& kernel = function.kernel();
   const int64_t available = int64_t{simulator().options.spec.shared_per_cta} - kernel.static_shared_bytes;
   if (bytes < 0 || bytes > available) {
-    reporter().refuse_call(
+    process_report().refuse_call(
         {.code = Code::shared_memory_attribute,
          .message = fmt::format("cudaFuncSetAttribute asks for {} bytes of dynamic shared memory, but at "
                                 "most {} are available",

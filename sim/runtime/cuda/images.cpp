@@ -4,7 +4,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "sim/host/read_file.hpp"
+#include "sim/host/environment.hpp"
+#include "sim/host/files.hpp"
 #include "sim/runtime/cuda/device.hpp"
 #include "sim/runtime/device_code.hpp"
 #include "sim/runtime/files.hpp"
@@ -19,7 +20,7 @@ void exchange_ptx(machine::ModuleCode& code) {
   const std::string name = fmt::format("/{:016x}.ptx", std::hash<std::string>{}(code.ptx));
   if (!chosen.ptx_from.empty()) {
     const std::optional<std::string> edited = host::read_file(chosen.ptx_from + name);
-    const std::string journal = environment_variable(kJournalVariable);
+    const std::string journal = host::environment_variable(kJournalVariable);
     if (!journal.empty()) append_to_file(journal + kPtxLookupsSuffix, edited ? kPtxFound : kPtxNotFound);
     if (edited && *edited != code.ptx) code = {*edited};
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sim/host/elf.hpp"
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 #include "sim/runtime/cuda/device.hpp"
 #include "sim/runtime/cuda/images.hpp"
 #include "sim/runtime/device_code.hpp"

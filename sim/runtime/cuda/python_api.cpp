@@ -5,7 +5,7 @@
 
 #include "sim/runtime/cuda/call_site.hpp"
 #include "sim/runtime/cuda/device.hpp"
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 
 using namespace b200sim;
 using namespace b200sim::runtime;
@@ -15,14 +15,14 @@ void b200simStop(int status, const char* message, const char* advice) {
 }
 
 void b200simNote(const char* text) {
-  host_call([&] { reporter().note(text); });
+  host_call([&] { process_report().note(text); });
 }
 
 const char* b200simTakeErrors() {
   thread_local std::string reports;
   host_call([] {
     simulator().executor.drain();
-    reports = reporter().take_errors();
+    reports = process_report().take_errors();
   });
   return reports.c_str();
 }

@@ -31,7 +31,7 @@ class TensorAllocator {
   std::set<void*> in_graphs_;
   uint64_t made_ = 0;
   uint64_t released_ = 0;
-  device::Clock long_ago_;
+  device::StreamClock long_ago_;
 };
 
 std::string TensorAllocator::next_name() {

@@ -6,7 +6,7 @@
 #include "sim/layout/tensor_map.hpp"
 #include "sim/runtime/cuda/api.hpp"
 #include "sim/runtime/cuda/context.hpp"
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 
 namespace b200sim::runtime {
 namespace {
@@ -24,7 +24,7 @@ uint32_t number_of(const auto& enumerator) {
                            .facts = {{"call", call}}};
   for (size_t index = 1; index < problems.size(); ++index) finding.notes.push_back("also, " + problems[index]);
   finding.notes.push_back(layout::describe(map));
-  reporter().refuse_call(finding);
+  process_report().refuse_call(finding);
 }
 
 void store_map(const char* call, const layout::TensorMap& map, CUtensorMap* destination) {

@@ -6,13 +6,14 @@
 #include <chrono>
 
 #include "sim/check/checker.hpp"
+#include "sim/host/environment.hpp"
 #include "sim/timing/tools.hpp"
 
 namespace b200sim::runtime {
 namespace {
 
 std::string own_trace_path(const Settings& settings) {
-  const std::string journal = environment_variable(kJournalVariable);
+  const std::string journal = host::environment_variable(kJournalVariable);
   if (settings.trace.empty() || journal.empty()) return settings.trace;
   return fmt::format("{}{}{:020}-{}", journal, kTraceSuffix,
                      std::chrono::steady_clock::now().time_since_epoch().count(), getpid());

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "sim/diagnostics/render.hpp"
+#include "sim/host/environment.hpp"
 #include "sim/runtime/settings.hpp"
 
 namespace b200sim::runtime {
@@ -17,9 +18,11 @@ constexpr std::string_view kEraseLine = "\r\033[K";
 
 }  // namespace
 
-bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb"; }
+bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0 && host::environment_variable("TERM") != "dumb"; }
 
-diagnostics::Palette stderr_palette() { return {stderr_is_terminal() && environment_variable("NO_COLOR").empty()}; }
+diagnostics::Palette stderr_palette() {
+  return {stderr_is_terminal() && host::environment_variable("NO_COLOR").empty()};
+}
 
 std::string stderr_identity() {
   struct stat file{};

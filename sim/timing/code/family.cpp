@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "sim/timing/code/listing.hpp"
 #include "sim/timing/code/program.hpp"
 
 namespace b200sim::timing {
@@ -78,21 +77,6 @@ Family family_of(const machine::Op& op) {
     case tmem_store_wait: return Family::tmem_store_wait;
     default: return Family::none;
   }
-}
-
-uint32_t warp_mma_volume(const machine::Op& op) {
-  // Only the opcode has the shape: "mma.sync.aligned.m16n8k16..."
-  for (std::string_view rest = op.instruction->opcode; !rest.empty();) {
-    const std::string_view shape = take_until(rest, '.');
-    const auto extent = [&](char letter) { return leading_number(shape.substr(shape.find(letter) + 1)); };
-    if (shape.starts_with('m') && extent('m') != 0) return extent('m') * extent('n') * extent('k');
-  }
-  return 0;
-}
-
-bool moves_fragment(const machine::Op& op) {
-  using enum machine::OpClass;
-  return op.info.is(matrix_load, matrix_store) && op.instruction->opcode.starts_with("wmma");
 }
 
 }  // namespace b200sim::timing

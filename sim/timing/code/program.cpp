@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sim/host/elf.hpp"
+#include "sim/machine/instructions/warp_mma.hpp"
 #include "sim/timing/code/opcodes.hpp"
 #include "sim/timing/code/toolkit.hpp"
 
@@ -59,7 +60,7 @@ class SassReader {
   bool begins_warp_mma(const SassLine& line, uint32_t op) {
     const uint32_t part = warp_mma_volume(line);
     if (part == 0 || family_of(kernel_.ops[op]) != Family::warp_mma) return true;
-    return mma_parts_[op]++ % std::max(warp_mma_volume(kernel_.ops[op]) / part, 1U) == 0;
+    return mma_parts_[op]++ % std::max(machine::warp_mma_volume(kernel_.ops[op]) / part, 1U) == 0;
   }
 
   /// Even registers are in one bank and odd ones in the other. A source marked `.reuse` stays at hand for the next

@@ -60,10 +60,6 @@ inline constexpr size_t kFamilies = static_cast<size_t>(Family::clock) + 1;
 constexpr bool has_events(Family family) { return family >= Family::load; }
 constexpr bool is_access(Family family) { return has_events(family) && family < Family::cp_async; }
 Family family_of(const machine::Op& op);
-/// M x N x K of an `mma` or `wmma.mma`.
-uint32_t warp_mma_volume(const machine::Op& op);
-/// `wmma.load` or `wmma.store`, of which ptxas makes anything from one instruction to eight.
-bool moves_fragment(const machine::Op& op);
 
 /// What a warp's time goes to.
 enum class Cause : uint8_t { instructions, global, local, constant, shared, tmem, tma, tensor_core, barrier };

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <functional>
 #include <sstream>
 
 #include "sim/host/elf.hpp"
+#include "sim/host/environment.hpp"
+#include "sim/host/files.hpp"
 #include "sim/host/process.hpp"
-#include "sim/host/read_file.hpp"
 #include "sim/host/temporary_folder.hpp"
 
 namespace b200sim::timing {
@@ -20,14 +20,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 std::string find_tool(const std::string& name) {
-  std::istringstream folders(
-      fmt::format("{}:{}/bin:/usr/local/cuda/bin:{}", variable("PATH"), variable("CUDA_HOME"), B200SIM_TOOL_FOLDERS));
+  std::istringstream folders(fmt::format("{}:{}/bin:/usr/local/cuda/bin:{}", host::environment_variable("PATH"),
+                                         host::environment_variable("CUDA_HOME"), B200SIM_TOOL_FOLDERS));
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::string path = fs::path(folder) / name;
     if (!folder.empty() && access(path.c_str(), X_OK) == 0) return path;
@@ -36,13 +31,9 @@ std::string find_tool(const std::string& name) {
 }
 
 fs::path cache_folder() {
-  if (std::string own = variable("B200SIM_CACHE"); !own.empty()) return own;
-  const std::string caches = variable("XDG_CACHE_HOME");
-  return (caches.empty() ? fs::path(variable("HOME")) / ".cache" : fs::path(caches)) / "b200sim";
-}
-
-void write_bytes(const fs::path& path, std::string_view bytes) {
-  std::ofstream(path, std::ios::binary).write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  if (std::string own = host::environment_variable("B200SIM_CACHE"); !own.empty()) return own;
+  const std::string caches = host::environment_variable("XDG_CACHE_HOME");
+  return (caches.empty() ? fs::path(host::environment_variable("HOME")) / ".cache" : fs::path(caches)) / "b200sim";
 }
 
 /// The size of the tool's file stands for its version. A cache that cannot be written only costs time.
@@ -56,17 +47,14 @@ std::string cached(const std::string& tool, std::string_view input, const std::s
   std::string made = make();
   fs::create_directories(path.parent_path(), ignored);
   const std::string draft = fmt::format("{}.{}", path.string(), getpid());
-  write_bytes(draft, made);
-  if (fs::file_size(draft, ignored) == made.size()) fs::rename(draft, path, ignored);
+  if (!host::write_file(draft, made)) fs::rename(draft, path, ignored);
   fs::remove(draft, ignored);
   return made;
 }
 
-host::ProcessResult run_tool(std::vector<std::string> command) {
+host::ProcessResult run_toolkit_program(const std::vector<std::string>& command) {
   const std::string name = fs::path(command.front()).filename();
-  // The tool is no CUDA program, and must not get the stand-in libraries.
-  command.insert(command.begin(), {"/usr/bin/env", "-u", "LD_PRELOAD"});
-  host::ProcessResult result = host::run_process(command);
+  host::ProcessResult result = host::run_tool(command);
   if (result.status != 0) throw ToolkitError(name + " failed: " + result.err.substr(0, result.err.find('\n')));
   return result;
 }
@@ -85,11 +73,11 @@ Assembled assemble(std::string_view ptx, const std::string& architecture, const 
   const std::string ptxas = find_tool("ptxas");
   const std::string kept = cached(ptxas, ptx, fmt::format("{} {} {}", architecture, kernel, register_limit), [&] {
     const host::TemporaryFolder folder;
-    write_bytes(folder.path("kernel.ptx"), ptx);
+    host::write_file(folder.path("kernel.ptx"), ptx);
     std::vector<std::string> command{ptxas, "-arch", architecture, "-lineinfo",          "-v",
                                      "-e",  kernel,  "-o",         folder.path("cubin"), folder.path("kernel.ptx")};
     if (register_limit != 0) command.push_back(fmt::format("-maxrregcount={}", register_limit));
-    const std::string report = run_tool(command).err;
+    const std::string report = run_toolkit_program(command).err;
     const size_t used = report.rfind("Used ");
     if (used == std::string::npos) throw ToolkitError("ptxas did not say how many registers it used");
     return fmt::format("{}\n", std::strtoul(&report[used + 5], nullptr, 10)) +
@@ -105,9 +93,9 @@ std::string disassemble(std::string_view cubin, const std::string& kernel) {
     const auto symbol = std::ranges::find(symbols, kernel, &host::ElfSymbol::name);
     if (symbol == symbols.end()) throw ToolkitError("the cubin has no such kernel");
     const host::TemporaryFolder folder;
-    write_bytes(folder.path("cubin"), cubin);
+    host::write_file(folder.path("cubin"), cubin);
     const std::string index = std::to_string(symbol - symbols.begin());
-    return squeezed(run_tool({nvdisasm, "-c", "-hex", "-gp", "-fun", index, folder.path("cubin")}).out);
+    return squeezed(run_toolkit_program({nvdisasm, "-c", "-hex", "-gp", "-fun", index, folder.path("cubin")}).out);
   });
 }
 

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "sim/machine/instructions/wmma.hpp"
+
 namespace b200sim::timing {
 namespace {
 
@@ -53,7 +55,8 @@ void Landmarks::assign_keys() {
   std::map<Name, uint32_t> keys;
   for (uint32_t op = 0; op < kernel_.ops.size(); ++op) {
     const Family family = op_families_[op];
-    if (family == Family::none || kernel_.ops[op].is_auxiliary || moves_fragment(kernel_.ops[op])) continue;
+    if (family == Family::none || kernel_.ops[op].is_auxiliary || machine::moves_wmma_fragment(kernel_.ops[op].info))
+      continue;
     keys.emplace(name_of(family, op), kNone);
   }
   for (const Instruction& instruction : program_.instructions) {

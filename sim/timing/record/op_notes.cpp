@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "sim/machine/instructions/warp_mma.hpp"
+#include "sim/machine/instructions/wmma.hpp"
 #include "sim/timing/code/recipe.hpp"
 
 namespace b200sim::timing {
@@ -9,7 +11,7 @@ namespace {
 
 float flops_of(const machine::Op& op) {
   using enum ptx::Type;
-  if (op.info.is(machine::OpClass::warp_mma)) return 2.0F * warp_mma_volume(op) / machine::kWarpSize;
+  if (op.info.is(machine::OpClass::warp_mma)) return 2.0F * machine::warp_mma_volume(op) / machine::kWarpSize;
   if (family_of(op) != Family::floating) return 0;
   return (op.info.is(machine::OpClass::multiply_add) ? 2 : 1) * (op.info.has_type(f32x2, f16x2, bf16x2) ? 2 : 1);
 }
@@ -45,7 +47,7 @@ std::vector<OpNote> note_ops(const machine::Kernel& kernel, const Program& progr
     if (family_of(op) == Family::clock) note.step = Step::Kind::clock_read;
     if (op.info.is(machine::OpClass::tmem_relinquish)) note.step = Step::Kind::tmem_relinquish;
     note.is_access = is_access(family_of(op));
-    note.moves_fragment = moves_fragment(op);
+    note.moves_fragment = machine::moves_wmma_fragment(op.info);
     if (const auto found = accesses.find(op.instruction->line); found != accesses.end()) note.made = found->second;
   }
   for (uint32_t block = 0; block < kernel.blocks.size(); ++block) {

@@ -160,7 +160,6 @@ class Recorder final : public machine::Observer {
   void on_copy_issue(const machine::BulkCopy& copy) override {
     if (!out_ && !survey_) return;
     if (out_) {
-      if (repeats_another_lane(copy)) return;
       add_operation(copy, Step::Kind::copy, out_->copies);
       out_->operations.back().first_touch = out_->touches.size();
       out_->claims += copy.site.op->info.is(machine::OpClass::try_cancel) && !repeats_multicast(copy);
@@ -262,15 +261,6 @@ class Recorder final : public machine::Observer {
     ++state_.size;
     mix(uint64_t{op} << 32 | amount);
     return steps.emplace_back(Step{.kind = kind, .continues = continues, .op = op, .index = index, .amount = amount});
-  }
-
-  /// A warp whose lanes all ask for the same store issues it once.
-  bool repeats_another_lane(const machine::BulkCopy& copy) const {
-    if (copy.barrier || copy.reduction != machine::BulkCopy::Reduction::none) return false;
-    if (!state_.warps[warp_of(copy.site)].has_had_event || out_->copies.empty()) return false;
-    const machine::BulkCopy& last = out_->copies.back();
-    return last.site.op == copy.site.op && last.shared == copy.shared && last.global == copy.global &&
-           last.coordinates == copy.coordinates;
   }
 
   void mix(uint64_t value) { out_->digest = (std::rotl(out_->digest, 5) ^ value) * 0x9E3779B97F4A7C15; }

@@ -37,7 +37,7 @@ class TraceBuilder {
             .block = {launch.block.x, launch.block.y, launch.block.z},
             .cluster_ctas = recording_.ctas(),
             .clock_ghz = estimate.clock_ghz,
-            .clocks = static_cast<trace::Clock>(timeline_.clocks),
+            .clocks = static_cast<trace::Cycles>(timeline_.clocks),
             .estimated_seconds = estimate.seconds,
             .roles = roles.roles,
             .barriers = recording_.barriers};
@@ -78,7 +78,7 @@ class TraceBuilder {
   };
 
   struct WarpState {
-    trace::Clock running_since = 0;
+    trace::Cycles running_since = 0;
     uint32_t run_op = 0;                                   ///< where the run began
     std::array<std::optional<size_t>, 2> shared_accesses;  ///< the loads and the stores since the last wait
   };
@@ -116,7 +116,7 @@ class TraceBuilder {
   }
 
   /// Work of one name that follows within `gap` joins the slice before it.
-  void add_engine_slice(Slice slice, trace::Clock gap) {
+  void add_engine_slice(Slice slice, trace::Cycles gap) {
     if (const std::optional<size_t> last = last_slices_[slice.track]) {
       Slice& before = out_.slices[*last];
       if (before.name == slice.name && slice.begin <= before.end + gap) {
@@ -130,7 +130,7 @@ class TraceBuilder {
     out_.slices.push_back(std::move(slice));
   }
 
-  void end_run(uint32_t warp, trace::Clock end) {
+  void end_run(uint32_t warp, trace::Cycles end) {
     const WarpState& state = warps_[warp];
     if (end <= state.running_since) return;
     out_.slices.push_back({warp, Slice::Kind::run, state.running_since, end, out_.roles[*out_.tracks[warp].role].name,
@@ -141,12 +141,12 @@ class TraceBuilder {
     const Step& step = recording_.warps[warp][index];
     const StepTime& time = timeline_.warps[warp][index];
     const trace::Act act{warp / recording_.warps_per_cta, warp % recording_.warps_per_cta, source(step.op),
-                         static_cast<trace::Clock>(time.issue)};
+                         static_cast<trace::Cycles>(time.issue)};
     const bool is_wait = step.kind == Step::Kind::wait;
     const bool is_group_wait = step.kind == Step::Kind::group_wait || step.kind == Step::Kind::group_wait_read;
     if (clocks_waited(time) >= (is_wait || is_group_wait ? 1 : kShortestStall)) {
       end_run(warp, act.time);
-      warps_[warp] = {static_cast<trace::Clock>(time.milestones.admitted), step.op};
+      warps_[warp] = {static_cast<trace::Cycles>(time.milestones.admitted), step.op};
       out_.slices.push_back({warp, Slice::Kind::wait, act.time, warps_[warp].running_since, wait_name(recording_, step),
                              act.source, is_wait ? std::optional<uint32_t>(out_.waits.size()) : std::nullopt});
     }
@@ -180,7 +180,7 @@ class TraceBuilder {
     }
   }
 
-  void add_wait(const trace::Act& act, const Step& step, trace::Clock end) {
+  void add_wait(const trace::Act& act, const Step& step, trace::Cycles end) {
     trace::Wait wait{act, end, step.amount};
     if (step.index != kNone) {
       wait.phase = recording_.phases[step.index].number;
@@ -193,7 +193,7 @@ class TraceBuilder {
     const Signal& signal = recording_.signals[index];
     const Phase& phase = recording_.phases[signal.phase];
     arrival_of_signal_[index] = out_.arrivals.size();
-    out_.arrivals.push_back({act, static_cast<trace::Clock>(timeline_.signal_landings[index]), by, phase.barrier,
+    out_.arrivals.push_back({act, static_cast<trace::Cycles>(timeline_.signal_landings[index]), by, phase.barrier,
                              phase.number, signal.arrivals, signal.expected_bytes, signal.completed_bytes});
   }
 
@@ -211,8 +211,8 @@ class TraceBuilder {
   void add_copy(const trace::Act& act, const Operation& operation, const Milestones& milestones) {
     const machine::BulkCopy& copy = recording_.copies[operation.detail];
     trace::Copy record{.issue = act,
-                       .begin = std::max<trace::Clock>(milestones.begin, act.time),
-                       .end = static_cast<trace::Clock>(milestones.complete),
+                       .begin = std::max<trace::Cycles>(milestones.begin, act.time),
+                       .end = static_cast<trace::Cycles>(milestones.complete),
                        .direction = static_cast<trace::Copy::Direction>(copy.direction),
                        .coordinates = copy.coordinates,
                        .shared_cta = machine::cta_of(copy.shared),
@@ -235,8 +235,8 @@ class TraceBuilder {
 
   void add_mma(const trace::Act& act, const machine::Mma& mma, const Milestones& milestones) {
     const trace::Mma record{act,
-                            static_cast<trace::Clock>(milestones.begin),
-                            static_cast<trace::Clock>(milestones.end),
+                            static_cast<trace::Cycles>(milestones.begin),
+                            static_cast<trace::Cycles>(milestones.end),
                             mma.family,
                             mma.kind,
                             mma.instruction,
@@ -259,7 +259,7 @@ class TraceBuilder {
     out_.mmas.push_back(record);
   }
 
-  void add_shared_access(WarpState& warp, const trace::Act& act, const SharedRange& range, trace::Clock end) {
+  void add_shared_access(WarpState& warp, const trace::Act& act, const SharedRange& range, trace::Cycles end) {
     std::optional<size_t>& open = warp.shared_accesses[range.is_store];
     if (!open) {
       open = out_.shared_accesses.size();
@@ -272,7 +272,7 @@ class TraceBuilder {
     access.end = end;
   }
 
-  void add_tmem_access(const trace::Act& act, const machine::TmemAccess& access, trace::Clock end) {
+  void add_tmem_access(const trace::Act& act, const machine::TmemAccess& access, trace::Cycles end) {
     out_.tmem_accesses.push_back({act, end, access.is_store, access.shape, access.first_lane, access.lanes,
                                   access.first_column, access.columns});
   }

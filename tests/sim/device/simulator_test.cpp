@@ -12,7 +12,7 @@ TEST_F(Device, AFaultStaysWithItsOwnSimulatorUntilItIsReset) {
   streams.submit(one, kernel("next", nullptr, x));
   other.streams.submit(other.one, other.kernel("next", other.y, other.x));
   EXPECT_THAT(codes(), ElementsAre(Code::out_of_bounds));
-  EXPECT_EQ(error_of([&] { streams.synchronize(two); }), static_cast<Error>(diagnostics::CudaError::illegal_address));
+  EXPECT_EQ(error_of([&] { streams.synchronize(two); }), Error::illegal_address);
   EXPECT_EQ(error_of([&] { other.streams.synchronize_device(); }), Error::none);
   EXPECT_EQ(*other.y, 1);
   EXPECT_THAT(other.codes(), IsEmpty());

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <system_error>
 
+#include "sim/host/files.hpp"
 #include "sim/host/process.hpp"
-#include "sim/host/read_file.hpp"
 #include "sim/host/temporary_folder.hpp"
 #include "tests/support/paths.hpp"
 

@@ -11,7 +11,7 @@ Rig::Rig(uint32_t ctas) {
   kernel_.op_classes.set(static_cast<size_t>(machine::OpClass::tcgen05_mma));
   op_ = {.dst = &accumulator_register_, .dst_count = 1, .instruction = kernel_.instructions.data()};
   launch_ = {.kernel = &kernel_, .requested_cluster = machine::Dim3{ctas}, .dynamic_shared_bytes = 200 * 1024};
-  check_ = make_layout_check(launch_);
+  check_ = make_layout_check(launch_, lineages_);
   check_->on_cluster_begin(*this);
 }
 

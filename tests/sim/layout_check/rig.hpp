@@ -78,6 +78,7 @@ class Rig final : public machine::ClusterView {
   machine::Slot accumulator_register_ = 0;
   machine::Op op_;
   machine::PerLane<uint32_t> zeros_{};
+  operands::Lineages lineages_{kernel_};
   std::unique_ptr<machine::Observer> check_;
   std::map<uint32_t, bool> accumulating_;
   machine::FindingList findings_;

@@ -145,8 +145,8 @@ TEST(B200, MmaMatchesThePublishedMicrobenchmarks) {
 }
 
 /// Of the last of two MMAs on operands in shared memory.
-trace::Clock interval_of(const std::string& first, const std::string& second, uint32_t bits,
-                         const std::string& rest = "") {
+trace::Cycles interval_of(const std::string& first, const std::string& second, uint32_t bits,
+                          const std::string& rest = "") {
   const auto mma = [&](const std::string& opcode) {
     return fmt::format("@%elected tcgen05.mma{0} [0], {1}, {1}, {2}, {3}0;", opcode, kDescriptor, bits, rest);
   };

@@ -224,7 +224,7 @@ TEST(Tracing, AWaitEndsAfterTheArrivalThatEndedItsPhase) {
     EXPECT_GE(wait.end, arrival.lands);
   }
   EXPECT_EQ(phase, 4);
-  std::vector<trace::Clock> ends(launch.tracks.size());
+  std::vector<trace::Cycles> ends(launch.tracks.size());
   for (const trace::Slice& slice : launch.slices) EXPECT_EQ(slice.begin, std::exchange(ends[slice.track], slice.end));
 }
 

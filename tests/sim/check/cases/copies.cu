@@ -167,6 +167,31 @@ CASE(one_group_too_many, 1) {
   tma::wait_stores_done();
 }
 
+// Every lane asks for the one store. The twin's lanes wait for it in two groups.
+CASE(half_of_the_storing_lanes_wait, 1) {
+  __shared__ alignas(16) uint32_t tile[32];
+  tile[threadIdx.x] = 1;
+  tma::fence_async_proxy();
+  __syncthreads();
+  bulk_store(global, tile, sizeof tile);
+  tma::commit_stores();
+  if (threadIdx.x < 16) tma::wait_stores_done();
+  __syncthreads();
+  if (fixed && threadIdx.x >= 16) tma::wait_stores_done();
+  __syncthreads();
+  if (threadIdx.x == 0) tile[0] = 2;
+  keep(tile);
+  tma::wait_stores_done();
+}
+
+CASE(storing_lanes_have_not_met, 1) {
+  __shared__ alignas(16) uint32_t tile[32];
+  tile[threadIdx.x] = 1;
+  tma::fence_async_proxy();
+  if (fixed) __syncwarp();
+  store_and_finish(global, tile, sizeof tile);
+}
+
 CASE(group_committed_by_another_lane, 1) {
   __shared__ alignas(16) uint32_t tile[32];
   tile[threadIdx.x] = 1;

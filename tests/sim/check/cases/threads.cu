@@ -46,6 +46,13 @@ CASE(same_byte, 2) {
   keep(bytes);
 }
 
+// The warps take alternate words, but for one lane.
+CASE(scattered_stores_meet, 2) {
+  __shared__ uint32_t values[64];
+  values[lane_index() * 7 % 32 * 2 + (fixed || threadIdx.x != 41 ? warp_index() : 0)] = threadIdx.x;
+  keep(values);
+}
+
 CASE(atomic_before_clear, 3) {
   __shared__ uint32_t total;
   if (threadIdx.x == 0) total = 0;

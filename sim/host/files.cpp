@@ -1,7 +1,8 @@
-#include "sim/host/read_file.hpp"
+#include "sim/host/files.hpp"
 
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <fstream>
 #include <sstream>
 
@@ -15,6 +16,13 @@ std::optional<std::string> read_file(const std::string& path) {
   std::ostringstream content;
   content << file.rdbuf();
   return content.str();
+}
+
+std::error_code write_file(const std::string& path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  file << bytes;
+  file.close();
+  return file ? std::error_code() : std::error_code(errno, std::generic_category());
 }
 
 }  // namespace b200sim::host

@@ -1,4 +1,4 @@
-#include "sim/runtime/cuda/reporter.hpp"
+#include "sim/runtime/cuda/process_report.hpp"
 
 #include <unistd.h>
 
@@ -10,6 +10,7 @@
 #include "sim/diagnostics/language.hpp"
 #include "sim/diagnostics/render.hpp"
 #include "sim/diagnostics/triage.hpp"
+#include "sim/host/environment.hpp"
 #include "sim/runtime/cuda/call_site.hpp"
 #include "sim/runtime/files.hpp"
 #include "sim/runtime/report/terminal.hpp"
@@ -19,25 +20,25 @@ namespace b200sim::runtime {
 namespace {
 
 /// False where a test runner or a script has captured it.
-bool user_sees_stderr() { return stderr_identity() == environment_variable(kStderrVariable); }
+bool user_sees_stderr() { return stderr_identity() == host::environment_variable(kStderrVariable); }
 
 }  // namespace
 
-Reporter& reporter() {
-  static auto& instance = *new Reporter;
+ProcessReport& process_report() {
+  static auto& instance = *new ProcessReport;
   return instance;
 }
 
-Reporter::Reporter() : journal_path_(environment_variable(kJournalVariable)), process_(getpid()) {
-  std::atexit([] { reporter().close(); });
+ProcessReport::ProcessReport() : journal_path_(host::environment_variable(kJournalVariable)), process_(getpid()) {
+  std::atexit([] { process_report().close(); });
 }
 
-const diagnostics::Policy& Reporter::policy() {
+const diagnostics::Policy& ProcessReport::policy() {
   if (!policy_) policy_ = Settings::from_environment().policy();
   return *policy_;
 }
 
-void Reporter::show(diagnostics::Finding finding, Fate fate) {
+void ProcessReport::show(diagnostics::Finding finding, Fate fate) {
   fit_to_language(finding);
   const std::scoped_lock lock(mutex_);
   const bool is_new = findings_.add(finding);
@@ -47,18 +48,18 @@ void Reporter::show(diagnostics::Finding finding, Fate fate) {
   if (is_new) print_to_stderr(render(finding, stderr_palette()));
 }
 
-void Reporter::show_early(const diagnostics::FindingList& findings) {
+void ProcessReport::show_early(const diagnostics::FindingList& findings) {
   for (const diagnostics::Finding& finding : triage(findings, *policy_).shown) show(finding, Fate::provisional);
 }
 
-void Reporter::show_positions(const machine::Launch& launch, const machine::LaunchResult& result) {
+void ProcessReport::show_positions(const machine::Launch& launch, const machine::LaunchResult& result) {
   const std::string text = render_message("interrupted", "where the warps of `" + launch.kernel->display_name + "` are",
                                           result.positions, "", stderr_palette());
   if (!user_sees_stderr()) record(unseen_text_record(text));
   print_to_stderr(text);
 }
 
-void Reporter::watch(machine::RunOptions& options) {
+void ProcessReport::watch(machine::RunOptions& options) {
   policy();
   options.on_finding = [this](const diagnostics::Finding& finding) { early_.add(finding); };
   // Without `b200sim run`, Ctrl-C is the program's own business.
@@ -67,7 +68,7 @@ void Reporter::watch(machine::RunOptions& options) {
   options.interrupt = &CaughtInterrupts::flag();
 }
 
-void Reporter::add(const diagnostics::FindingList& findings) {
+void ProcessReport::add(const diagnostics::FindingList& findings) {
   if (findings.empty()) return;
   const diagnostics::Triage result = triage(findings, policy());
   for (const diagnostics::Finding& finding : result.silenced) record(journal_record(finding, Fate::silenced, false));
@@ -81,19 +82,19 @@ void Reporter::add(const diagnostics::FindingList& findings) {
   require_journal();
 }
 
-void Reporter::add(const machine::Finding& finding) {
+void ProcessReport::add(const machine::Finding& finding) {
   diagnostics::FindingList alone;
   alone.add(finding);
   add(alone);
 }
 
-void Reporter::refuse_call(machine::Finding finding) {
+void ProcessReport::refuse_call(machine::Finding finding) {
   finding.locations = locate_host_call();
   add(finding);
   throw CallError{static_cast<cudaError_t>(info(finding.code).cuda_error)};
 }
 
-void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& result) {
+void ProcessReport::add(const machine::Launch& launch, const machine::LaunchResult& result) {
   early_.clear();
   std::fwrite(result.output.data(), 1, result.output.size(), stdout);
   if (!result.output.empty()) std::fflush(stdout);
@@ -111,7 +112,7 @@ void Reporter::add(const machine::Launch& launch, const machine::LaunchResult& r
   CaughtInterrupts::die_if_caught();
 }
 
-std::string Reporter::take_errors() {
+std::string ProcessReport::take_errors() {
   std::string reports;
   for (diagnostics::Finding finding : std::exchange(untaken_errors_, {})) {
     fit_to_language(finding);
@@ -120,7 +121,7 @@ std::string Reporter::take_errors() {
   return reports;
 }
 
-void Reporter::stop(const Stop& stop) {
+void ProcessReport::stop(const Stop& stop) {
   print_to_stderr(stop);
   record(journal_record(stop, user_sees_stderr()));
   close();
@@ -128,7 +129,7 @@ void Reporter::stop(const Stop& stop) {
   _exit(stop.status);  // exit handlers would call CUDA again
 }
 
-void Reporter::record(const std::string& line) {
+void ProcessReport::record(const std::string& line) {
   const std::scoped_lock lock(mutex_);
   if (journal_path_.empty()) {
     own_journal_ += line;
@@ -141,13 +142,13 @@ void Reporter::record(const std::string& line) {
   }
 }
 
-void Reporter::require_journal() const {
+void ProcessReport::require_journal() const {
   if (journal_failure_.empty()) return;
   throw Stop{kExitBadInput, "the run's findings cannot be kept: " + journal_failure_,
              "make room there, or set TMPDIR to another folder"};
 }
 
-void Reporter::close() {
+void ProcessReport::close() {
   if (!journal_path_.empty() || getpid() != process_) return;
   try {
     const Settings settings = Settings::from_environment();

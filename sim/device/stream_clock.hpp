@@ -23,7 +23,7 @@ struct Stamp {
 };
 
 /// A vector clock.
-class Clock {
+class StreamClock {
  public:
   bool includes(const Stamp& stamp) const {
     const auto found = latest_.find(stamp.timeline);
@@ -33,7 +33,7 @@ class Clock {
     uint64_t& latest = latest_[stamp.timeline];
     latest = std::max(latest, stamp.number);
   }
-  void join(const Clock& other) {
+  void join(const StreamClock& other) {
     for (const auto& [timeline, number] : other.latest_) add({timeline, number});
   }
 
@@ -55,7 +55,7 @@ class HostClock {
     const auto found = unfinished_.find(stamp.timeline);
     return found == unfinished_.end() || found->second.waited_for >= stamp.number;
   }
-  void join(const Clock& clock) {
+  void join(const StreamClock& clock) {
     for (const auto& [timeline, number] : clock.latest_) {
       const auto found = unfinished_.find(timeline);
       if (found == unfinished_.end()) continue;
@@ -64,11 +64,11 @@ class HostClock {
     }
   }
   /// Drops the entries that this clock implies.
-  void shorten(Clock& clock) const {
+  void shorten(StreamClock& clock) const {
     std::erase_if(clock.latest_, [this](const auto& entry) { return includes({entry.first, entry.second}); });
   }
-  Clock all_submitted() const {
-    Clock clock;
+  StreamClock all_submitted() const {
+    StreamClock clock;
     for (const auto& [timeline, progress] : unfinished_) clock.add({timeline, progress.submitted});
     return clock;
   }

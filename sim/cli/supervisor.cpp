@@ -1,4 +1,4 @@
-#include "sim/cli/run_process.hpp"
+#include "sim/cli/supervisor.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

@@ -20,9 +20,9 @@ using diagnostics::Code;
 using diagnostics::Level;
 
 /// Tells the user, on stderr, and the journal what happens in this process.
-class Reporter {
+class ProcessReport {
  public:
-  Reporter();
+  ProcessReport();
 
   void add(const machine::Finding& finding);
   /// For a finding about the CUDA call in progress, which the program then sees fail with its code's error.
@@ -67,6 +67,6 @@ class Reporter {
 };
 
 /// Never destroyed: programs call CUDA from their static destructors.
-Reporter& reporter();
+ProcessReport& process_report();
 
 }  // namespace b200sim::runtime

@@ -10,7 +10,7 @@
 
 namespace b200sim::check {
 
-class AsyncWork {
+class AsyncGroups {
  public:
   /// What a `commit_group` or a `tcgen05.commit` closed.
   struct Group {
@@ -33,7 +33,7 @@ class AsyncWork {
     Stamp stamp;
   };
 
-  explicit AsyncWork(Ordering& order) : order_(order) {}
+  explicit AsyncGroups(Ordering& order) : order_(order) {}
   void reset();
 
   /// Puts an operation in its thread's queue.
@@ -63,19 +63,29 @@ class AsyncWork {
     std::deque<Group> groups;
 
     void close(const Site& site, machine::SharedAddress barrier = 0);
+    /// Calls `visit(lanes, group)` with the newest group that the wait does not leave pending, for each of `lanes`.
+    template <typename Visit>
+    void for_each_awaited(LaneMask lanes, uint32_t may_stay_pending, Visit visit) const;
+  };
+  /// The bulk stores that some lanes make together. Each is over when all of those lanes have waited for it.
+  struct Storers {
+    LaneMask lanes = 0;
+    machine::PerLane<uint32_t> read{};  ///< the last operation that each lane knows to have read its source
+    machine::PerLane<uint32_t> written{};
   };
 
-  uint32_t key(const Site& site, Agent agent) const;
+  uint64_t key(const Site& site, Agent agent) const;
   Queue& queue(const Site& site, Agent agent);
+  Queue& queue(const Site& site, const Storers& storers);
+  void wait_for_wgmma(const machine::GroupWait& wait);
+  void wait_for_stores(const machine::GroupWait& wait);
   void wait_for_cp_async(const machine::GroupWait& wait);
   std::span<const CpAsyncCompletion> completions_since(const Access& cp_async) const;
-  template <typename Visit>
-  void for_each_queue(const Site& site, machine::GroupKind kind, Visit visit);
 
   Ordering& order_;
-  std::unordered_map<uint32_t, Queue> queues_;
-  std::vector<LaneMask> storing_lanes_;  ///< for each warp, the lanes that have a queue of bulk stores
-  std::vector<Channel> warpgroups_;      ///< what the warps knew when they issued their wgmmas
+  std::unordered_map<uint64_t, Queue> queues_;
+  std::vector<std::vector<Storers>> storers_;  ///< for each warp
+  std::vector<Channel> warpgroups_;            ///< what the warps knew when they issued their wgmmas
   std::vector<std::vector<CpAsyncCompletion>> cp_async_completions_;  ///< for each warp
   std::deque<PendingCommit> commits_;
   PendingCommit performed_;

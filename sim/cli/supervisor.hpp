@@ -1,3 +1,4 @@
+// Runs the user's program. Unlike host::run_process, it leaves the program the terminal and answers for its signals.
 #pragma once
 
 #include <string>
