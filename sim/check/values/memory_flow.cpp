@@ -11,6 +11,9 @@ namespace {
 using machine::each_lane;
 using machine::MemoryAccess;
 using machine::OpClass;
+using Operator = machine::OpInfo::Operator;
+
+constexpr uint32_t kAddressSlots = 2;  ///< which come first among an atomic's sources
 
 /// As for_each_moved_byte, but with positions among `stride` bytes for each lane in place of addresses.
 template <uint32_t stride, typename Visit>
@@ -166,7 +169,6 @@ bool MemoryFlow::take_from_registers(const MemoryAccess& event, Bytes& bytes) {
 /// To set a few bits, a thread loads their word, changes it and swaps it in if it is still the same. That works
 /// whatever the word held, so a compare-and-swap that expects junk counts as writing the word.
 bool MemoryFlow::swaps_out_junk(const MemoryAccess& event) {
-  constexpr uint32_t kAddressSlots = 2;
   const machine::Op& op = *event.site.op;
   if (op.dst_count == 0 || op.src_count != kAddressSlots + 2 * op.dst_count) return false;
   WordMarks& registers = marks_.registers(event.site);
@@ -180,6 +182,22 @@ bool MemoryFlow::swaps_out_junk(const MemoryAccess& event) {
   return true;
 }
 
+/// An `and` with 0 or an `or` with 1 decides a bit, whatever it held.
+void MemoryFlow::drop_decided_bits(const MemoryAccess& event, Bytes& bytes) const {
+  const Site& site = event.site;
+  const bool is_and = site.op->info.operation == Operator::bit_and;
+  for (uint32_t byte = 0; byte < event.bytes; ++byte) {
+    const auto& operands = marks_.view->slot(site.cta, site.warp, site.op->src[kAddressSlots + byte / 4]);
+    for (const uint32_t lane : each_lane(site.lanes)) {
+      const uint32_t undecided = (is_and ? operands[lane] : ~operands[lane]) >> byte % 4 * 8;
+      for (const uint32_t other : each_lane(site.lanes)) {
+        if ((*event.addresses)[other] == (*event.addresses)[lane])
+          bytes[other * kWidestAccess + byte].bits &= undecided;
+      }
+    }
+  }
+}
+
 void MemoryFlow::update_atomically(const MemoryAccess& event) {
   if (swaps_out_junk(event)) return;
   const bool had_junk = !is_clean_as_a_whole(event) && fetch(event, old_);
@@ -189,6 +207,13 @@ void MemoryFlow::update_atomically(const MemoryAccess& event) {
   if (had_junk) give_to_registers(event, old_);
   if (event.site.op->info.is(OpClass::exchange) || (!had_junk && !brings_junk)) {
     deposit(event, brings_junk ? &moving_ : nullptr);
+    return;
+  }
+  const Operator operation = event.site.op->info.operation;
+  if (!brings_junk && (operation == Operator::bit_and || operation == Operator::bit_or)) {
+    drop_decided_bits(event, old_);
+    for (Mark& mark : old_) mark.tag |= kComputed;
+    deposit(event, &old_);
     return;
   }
   if (!brings_junk) moving_.assign(old_.size(), {});

@@ -35,6 +35,7 @@ class MemoryFlow {
   bool take_from_registers(const machine::MemoryAccess& event, Bytes& bytes);
   void give_to_registers(const machine::MemoryAccess& event, const Bytes& bytes);
   bool swaps_out_junk(const machine::MemoryAccess& event);
+  void drop_decided_bits(const machine::MemoryAccess& event, Bytes& bytes) const;
   void update_atomically(const machine::MemoryAccess& event);
   /// `bytes` is null if they are all clean.
   void deposit(const machine::MemoryAccess& event, Bytes* bytes);

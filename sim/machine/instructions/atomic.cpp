@@ -79,6 +79,8 @@ void decode_atomic(Decoder& decoder) {
   require_count(decoder.read(next, mode.type), mode.length);
   take_cache_hints(decoder);
   if (mode.reduction == Reduction::none && !mode.compares) decoder.info().op_class = OpClass::exchange;
+  if (mode.reduction == Reduction::bit_and) decoder.info().operation = OpInfo::Operator::bit_and;
+  if (mode.reduction == Reduction::bit_or) decoder.info().operation = OpInfo::Operator::bit_or;
   decoder.set_mode(mode);
   const bool is_word = (mode.type == ptx::Type::u32 || mode.type == ptx::Type::s32) && mode.length == 1;
   decoder.run(is_word && mode.reduction == Reduction::add && !mode.compares ? add_words_atomically : update_atomically);

@@ -57,6 +57,17 @@ CASE(histogram_with_too_few_bins, 2) {
   if (threadIdx.x < 32) global[threadIdx.x] = bins[threadIdx.x] * weights[threadIdx.x];
 }
 
+// Eight lanes fill each word, four bits apiece. An `or` alone leaves the bits that should be 0 as they were.
+CASE(nibbles_never_cleared, 1) {
+  __shared__ uint32_t words[4];
+  keep(words);
+  const uint32_t shift = threadIdx.x % 8 * 4;
+  if (fixed) atomicAnd(&words[threadIdx.x / 8], ~(15U << shift));
+  atomicOr(&words[threadIdx.x / 8], 5U << shift);
+  __syncthreads();
+  global[threadIdx.x] = words[threadIdx.x / 8];
+}
+
 CASE(copy_longer_than_its_tile, 1) {
   __shared__ alignas(16) uint32_t tile[32];
   __shared__ alignas(16) uint32_t next[32];
