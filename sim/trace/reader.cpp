@@ -169,7 +169,8 @@ Trace parse(std::string_view text) {
   try {
     document = Json::parse(text);
   } catch (const Json::exception& error) {
-    throw Error(fmt::format("not a trace: the JSON is broken ({:.200})", error.what()));
+    const std::string_view cause = error.what();  // which begins with the library's name for it, in brackets
+    throw Error(fmt::format("not a trace: the JSON is broken ({:.200})", cause.substr(cause.find(' ') + 1)));
   }
   const auto body = document.find("b200sim");
   if (body == document.end() || !body->contains("version") || !body->contains("launches")) {
