@@ -55,7 +55,7 @@ find_nvcc() {
     is_cuda_13 "$nvcc" && return
   done
   nvcc=
-  if conda_install "$cache/cuda" cuda-nvcc=13.0; then nvcc=$cache/cuda/bin/nvcc; fi
+  if conda_install "$cache/cuda" cuda-nvcc=13.0 cuda-nvdisasm=13.0; then nvcc=$cache/cuda/bin/nvcc; fi
 }
 
 configure() {
@@ -83,6 +83,12 @@ set_up() {
 
 require_nvcc() {
   [[ -n $nvcc ]] || fail "this needs CUDA Toolkit 13 (no GPU or driver): install it, or install micromamba and run this again"
+}
+
+# The timing model reads machine code through nvdisasm, which a partial toolkit may lack.
+install_disassembler() {
+  [[ -z $nvcc || -x $(dirname "$nvcc")/nvdisasm ]] || command -v nvdisasm >/dev/null || install_developer_tools ||
+    say "there is no nvdisasm, and no conda client to fetch it with: estimated times will be rougher than the manual's"
 }
 
 # Progress goes to stderr, so that stdout is the command's own.

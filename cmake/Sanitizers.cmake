@@ -14,7 +14,9 @@ if(B200SIM_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${B200SIM_SANITIZE};-fno-sanitize-recover=all>"
                       "$<$<COMPILE_LANGUAGE:CXX>:-fno-omit-frame-pointer;-D_GLIBCXX_ASSERTIONS>")
-  add_link_options(-fsanitize=${B200SIM_SANITIZE})
+  # One flag for each, since nvcc's device link would split a list at its commas.
+  string(REPLACE "," ";-fsanitize=" B200SIM_SANITIZER_FLAGS "-fsanitize=${B200SIM_SANITIZE}")
+  add_link_options(${B200SIM_SANITIZER_FLAGS})
 endif()
 
 # A sanitizer's library must be loaded before the stand-in libraries, so `b200sim run` preloads it too.

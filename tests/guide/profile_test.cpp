@@ -8,6 +8,7 @@
 #include "tests/guide/chapter_text.hpp"
 #include "tests/kernels/support/run_b200attn.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/timing_tools.hpp"
 
 namespace b200sim::test {
 namespace {
@@ -101,6 +102,7 @@ void expect_profiles(const std::string& chapter, const Profiles& profiles) {
 }
 
 TEST(Chapters, AgreeWithTheProfiler) {
+  if (!has_timing_tools()) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   const Profiles p("--kernel 1-14,18");
   for (const std::string& chapter : stage_chapters()) {
     if (std::stoi(chapter) < kFirstOwnStage) expect_profiles(chapter, p);
@@ -132,6 +134,7 @@ TEST(Chapters, AgreeWithTheProfiler) {
 }
 
 TEST(Chapters, BeyondTheArticleAgreeWithTheProfiler) {
+  if (!has_timing_tools()) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   const Profiles p("--kernel 18-23");
   for (const std::string& chapter : stage_chapters()) {
     const int stage = std::stoi(chapter);

@@ -5,6 +5,7 @@
 
 #include "tests/guide/chapter_text.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/timing_tools.hpp"
 #include "visualize/course/attention.hpp"
 #include "visualize/course/ladder.hpp"
 
@@ -32,6 +33,7 @@ double copies_for_k_and_v(const Activity& activity) {
 }
 
 TEST(Chapters, AgreeWithTheirTimelines) {
+  if (!has_timing_tools()) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   Ladder ladder(build_path("bin"));
   const auto pace = [&](int stage, Ladder::Run run = Ladder::Run::usual) {
     return clocks_for_a_pair(ladder.stage(stage, run));
@@ -57,6 +59,7 @@ TEST(Chapters, AgreeWithTheirTimelines) {
 }
 
 TEST(Chapters, BeyondTheArticleAgreeWithTheirTimelines) {
+  if (!has_timing_tools()) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   Ladder ladder(build_path("bin"));
   const auto seam = [&](int stage) { return item_seam(ladder.stage(stage, Ladder::Run::two_items)).length(); };
   const auto turn = [&](int stage) { return steady_turn(ladder.stage(stage)); };

@@ -9,4 +9,8 @@ foreach(suite test_lessons test_command_line test_source test_exercises.Exercise
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${suite} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
     "PYTHONPATH=${PROJECT_SOURCE_DIR}/kernels/exercises;B200SIM_BUILD=${PROJECT_BINARY_DIR};CUDACXX=${CMAKE_CUDA_COMPILER}")
+  if(B200SIM_SANITIZE)  # a student's stage is linked with the instrumented library
+    list(JOIN B200SIM_SANITIZER_FLAGS "," flags)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "NVCC_APPEND_FLAGS=-Xcompiler=${flags}")
+  endif()
 endforeach()

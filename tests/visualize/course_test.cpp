@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "tests/support/timing_tools.hpp"
 #include "tests/visualize/helpers.hpp"
 #include "visualize/course/attention.hpp"
 #include "visualize/course/catalogue.hpp"
@@ -23,6 +24,7 @@ bool kernels_are_built() { return file_exists(test::tool("b200attn")); }
 
 // Without the kernels or Graphviz, this still holds the figures that can be drawn against the committed ones.
 TEST(Diagrams, AreCurrentAndNoTextCollides) {
+  if (kernels_are_built() && !test::has_timing_tools()) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   const test::ScratchFolder folder;
   const test::ProcessResult run = b200viz({"figures", folder.path("new")});
   ASSERT_EQ(run.status, 0) << run.err;

@@ -7,6 +7,7 @@
 #include "kernels/ladder/published.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/timing_tools.hpp"
 
 namespace b200sim::test {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 TEST(Ladder, EstimatesFollowThePublishedFigures) {
   namespace published = b200attn::published;
   if (!std::filesystem::exists(tool("b200attn"))) GTEST_SKIP() << "b200attn is not built";
+  if (!has_timing_tools()) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   const ScratchFolder folder;
   const ProcessResult run =
       run_process({tool("b200sim"), "run", "--timing", "--no-check", "--", tool("b200attn"), "bench", "--kernel",
@@ -21,7 +23,6 @@ TEST(Ladder, EstimatesFollowThePublishedFigures) {
   ASSERT_EQ(run.status, 0) << run.err;
   const nlohmann::json results = nlohmann::json::parse(read_file(folder.path("bench.json")))["results"];
   ASSERT_EQ(results.size(), 18);
-  if (run.err.find("is not on PATH") != std::string::npos) GTEST_SKIP() << "there is no ptxas or no nvdisasm";
   const auto estimated = [&](int stage) {
     return 100 * results[stage - 1]["tflops"].get<double>() / published::kShapes[0].fa4_tflops;
   };

@@ -42,11 +42,34 @@ float product(bool a_by_rows, bool b_by_rows, int m, int n, int offset = 0) {
   return sum;
 }
 
-cublasHandle_t new_handle() {
-  cublasHandle_t handle = nullptr;
-  OK(cublasCreate(&handle));
-  return handle;
-}
+/// A handle that is destroyed with its scope.
+template <typename Handle, cublasStatus_t (*destroy)(Handle)>
+class Owned {
+ public:
+  template <typename Create, typename... Arguments>
+  explicit Owned(Create create, Arguments... arguments) {
+    OK(create(&handle_, arguments...));
+  }
+  ~Owned() { OK(destroy(handle_)); }
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+
+  Handle operator*() const { return handle_; }
+
+ private:
+  Handle handle_ = nullptr;
+};
+using LtHandle = Owned<cublasLtHandle_t, cublasLtDestroy>;
+using Description = Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy>;
+
+struct Layout : Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy> {
+  Layout(cudaDataType type, int rows, int columns, int stride, int32_t order = CUBLASLT_ORDER_COL)
+      : Owned(cublasLtMatrixLayoutCreate, type, rows, columns, stride) {
+    OK(cublasLtMatrixLayoutSetAttribute(**this, CUBLASLT_MATRIX_LAYOUT_ORDER, &order, sizeof order));
+  }
+};
+
+Owned<cublasHandle_t, cublasDestroy> new_handle() { return Owned<cublasHandle_t, cublasDestroy>(cublasCreate); }
 
 cublasStatus_t sgemm(cublasHandle_t handle, float* c, int m = kM) {
   return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, kN, kK, &kAlpha, filled<float>(1), kStride, filled<float>(2),
@@ -55,21 +78,21 @@ cublasStatus_t sgemm(cublasHandle_t handle, float* c, int m = kM) {
 
 void plain() {
   auto* c = filled<float>(3);
-  OK(sgemm(new_handle(), c));
+  OK(sgemm(*new_handle(), c));
   OK(cudaDeviceSynchronize());
   for (int index = 0; index < kElements; ++index) {
     const int m = index % kStride;
     const int n = index / kStride;
     CHECK(c[index] == (m < kM && n < kN ? 2 * product(false, false, m, n) - value(3, index) : value(3, index)));
   }
-  CHECK(sgemm(new_handle(), c, kStride + 1) == CUBLAS_STATUS_INVALID_VALUE);
+  CHECK(sgemm(*new_handle(), c, kStride + 1) == CUBLAS_STATUS_INVALID_VALUE);
 }
 
 void batched_and_transposed() {
   constexpr float kZero = 0;
   auto* c = filled<float>(3);
   c[0] = NAN;  // beta is 0, so this is not read
-  OK(cublasGemmStridedBatchedEx(new_handle(), CUBLAS_OP_T, CUBLAS_OP_N, kM, kN, kK, &kAlpha, filled<__nv_bfloat16>(1),
+  OK(cublasGemmStridedBatchedEx(*new_handle(), CUBLAS_OP_T, CUBLAS_OP_N, kM, kN, kK, &kAlpha, filled<__nv_bfloat16>(1),
                                 CUDA_R_16BF, kStride, kElements, filled<__nv_bfloat16>(2), CUDA_R_16BF, kStride,
                                 kElements, &kZero, c, CUDA_R_32F, kStride, kElements, 2, CUBLAS_COMPUTE_32F,
                                 CUBLAS_GEMM_DEFAULT));
@@ -83,27 +106,20 @@ void batched_and_transposed() {
 }
 
 void lt_with_bias_and_relu() {
-  const auto layout = [](cudaDataType type, int rows, int columns, int32_t order) {
-    cublasLtMatrixLayout_t made = nullptr;
-    OK(cublasLtMatrixLayoutCreate(&made, type, rows, columns, kStride));
-    OK(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_ORDER, &order, sizeof order));
-    return made;
-  };
-  cublasLtHandle_t handle = nullptr;
-  cublasLtMatmulDesc_t description = nullptr;
-  OK(cublasLtCreate(&handle));
-  OK(cublasLtMatmulDescCreate(&description, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  const LtHandle handle(cublasLtCreate);
+  const Description description(cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F);
   const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const auto& setting) {
-    OK(cublasLtMatmulDescSetAttribute(description, attribute, static_cast<const void*>(&setting), sizeof setting));
+    OK(cublasLtMatmulDescSetAttribute(*description, attribute, static_cast<const void*>(&setting), sizeof setting));
   };
   set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_RELU_BIAS);
   set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, filled<float>(4));
   auto* d = filled<float>(1);
-  cublasLtMatrixLayout_t result = layout(CUDA_R_32F, kM, kN, CUBLASLT_ORDER_COL);
-  OK(cublasLtMatmul(handle, description, &kAlpha, filled<__half>(1), layout(CUDA_R_16F, kM, kK, CUBLASLT_ORDER_ROW),
-                    filled<__half>(2), layout(CUDA_R_16F, kN, kK, CUBLASLT_ORDER_COL), &kBeta, filled<float>(3), result,
-                    d, result, nullptr, nullptr, 0, nullptr));
+  const Layout result(CUDA_R_32F, kM, kN, kStride);
+  OK(cublasLtMatmul(*handle, *description, &kAlpha, filled<__half>(1),
+                    *Layout(CUDA_R_16F, kM, kK, kStride, CUBLASLT_ORDER_ROW), filled<__half>(2),
+                    *Layout(CUDA_R_16F, kN, kK, kStride), &kBeta, filled<float>(3), *result, d, *result, nullptr,
+                    nullptr, 0, nullptr));
   OK(cudaDeviceSynchronize());
   for (int index = 0; index < kM * kN; ++index) {
     const int m = index % kM;
@@ -157,24 +173,18 @@ void lt_block_scaled(bool is_fp4) {
   b.fill();
   const cudaDataType type = is_fp4 ? CUDA_R_4F_E2M1 : CUDA_R_8F_E4M3;
   const int32_t mode = is_fp4 ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3 : CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0;
-  const auto layout = [](cudaDataType of, int rows, int columns) {
-    cublasLtMatrixLayout_t made = nullptr;
-    OK(cublasLtMatrixLayoutCreate(&made, of, rows, columns, rows));
-    return made;
-  };
-  cublasLtHandle_t handle = nullptr;
-  cublasLtMatmulDesc_t description = nullptr;
-  OK(cublasLtCreate(&handle));
-  OK(cublasLtMatmulDescCreate(&description, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  const LtHandle handle(cublasLtCreate);
+  const Description description(cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F);
   const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const auto& setting) {
-    OK(cublasLtMatmulDescSetAttribute(description, attribute, static_cast<const void*>(&setting), sizeof setting));
+    OK(cublasLtMatmulDescSetAttribute(*description, attribute, static_cast<const void*>(&setting), sizeof setting));
   };
   const auto multiply = [&](void* d, cudaDataType d_type) {
     constexpr float kOne = 1;
     constexpr float kZero = 0;
-    return cublasLtMatmul(handle, description, &kOne, a.elements, layout(type, kScaledK, kScaledM), b.elements,
-                          layout(type, kScaledK, kN), &kZero, nullptr, layout(CUDA_R_32F, kScaledM, kN), d,
-                          layout(d_type, kScaledM, kN), nullptr, nullptr, 0, nullptr);
+    return cublasLtMatmul(*handle, *description, &kOne, a.elements, *Layout(type, kScaledK, kScaledM, kScaledK),
+                          b.elements, *Layout(type, kScaledK, kN, kScaledK), &kZero, nullptr,
+                          *Layout(CUDA_R_32F, kScaledM, kN, kScaledM), d, *Layout(d_type, kScaledM, kN, kScaledM),
+                          nullptr, nullptr, 0, nullptr);
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, mode);
@@ -212,7 +222,7 @@ void wrong_stream() {
   auto* c = filled<float>(3);
   OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   OK(cudaMemsetAsync(c, 0, sizeof(float), stream));
-  OK(sgemm(new_handle(), c));
+  OK(sgemm(*new_handle(), c));
 }
 
 void timed() {
@@ -220,7 +230,7 @@ void timed() {
   cudaEvent_t end = nullptr;
   float milliseconds = 0;
   OK(cudaEventCreate(&start) | cudaEventCreate(&end) | cudaEventRecord(start));
-  OK(sgemm(new_handle(), filled<float>(3)));
+  OK(sgemm(*new_handle(), filled<float>(3)));
   OK(cudaEventRecord(end) | cudaEventSynchronize(end));
   OK(cudaEventElapsedTime(&milliseconds, start, end));
   std::puts(std::isnan(milliseconds) ? "no time" : "a time");
@@ -236,6 +246,6 @@ int main(int, char** arguments) {
                             {"lt_mxfp8", [] { lt_block_scaled(false); }},
                             {"wrong_stream", wrong_stream},
                             {"timed", timed},
-                            {"unsupported", [] { cublasSscal(new_handle(), 1, &kAlpha, filled<float>(1), 1); }}};
+                            {"unsupported", [] { cublasSscal(*new_handle(), 1, &kAlpha, filled<float>(1), 1); }}};
   scenarios.at(arguments[1])();
 }
