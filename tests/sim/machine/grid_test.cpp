@@ -61,6 +61,9 @@ constexpr const char* kAwaitFlag = "L: ld.acquire.gpu.global.u32 %r0, [out+8192]
 
 TEST(ResidentCtas, WaitForLaterOnesWithAnyKindOfLoad) {
   for (const std::string kind : {"acquire.gpu", "volatile", "cg"}) {
+#ifdef __SANITIZE_THREAD__
+    if (kind == "cg") continue;  // this kernel races on purpose, and so do the host threads that run it
+#endif
     const std::string store = kind == "cg" ? "st" : "st.release.gpu";
     const auto kernel =
         grid_of(6, fmt::format("mov.u32 %r1, 5; sub.u32 %r1, %r1, cta; L: ld.{}.u32 %r0, [out+8192];"
