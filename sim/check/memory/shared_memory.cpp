@@ -108,7 +108,7 @@ bool SharedMemory::has_unordered_store(const Access& store, uint32_t cell, Parts
   });
 }
 
-LaneMask SharedMemory::touch_as_range(const machine::MemoryAccess& event, Access access, LaneMask rest) {
+LaneMask SharedMemory::touch_as_range(const machine::MemoryAccess& event, const Access& whole, LaneMask rest) {
   const uint32_t first = machine::first_lane(rest);
   const uint64_t* addresses = &(*event.addresses)[first];
   if (addresses[0] % kChunkBytes != 0) return 0;
@@ -125,6 +125,7 @@ LaneMask SharedMemory::touch_as_range(const machine::MemoryAccess& event, Access
   if (lanes < 2) return 0;
 
   const uint32_t first_cell = cell_of(addresses[0]);
+  Access access = whole;
   access.site.lanes = machine::kAllLanes >> (machine::kWarpSize - lanes) << first;
   access.lane_bytes = event.bytes;
   access.shape = first_cell + (is_swizzled ? kSwizzledChunks : 0);

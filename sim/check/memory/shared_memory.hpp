@@ -47,7 +47,7 @@ class SharedMemory final : private Shadow::Judge {
   bool repeats_store(const Access& store, LaneMask lanes, SharedAddress address, const uint8_t* data,
                      uint32_t bytes) const;
   /// Takes the next lanes as one access, if they share out whole chunks and need no more care. Returns them, or 0.
-  LaneMask touch_as_range(const machine::MemoryAccess& event, Access access, LaneMask rest);
+  LaneMask touch_as_range(const machine::MemoryAccess& event, const Access& whole, LaneMask rest);
   bool has_unordered_store(const Access& store, uint32_t cell, Parts parts) const;
   /// True only if no pair of their lanes has anything to report.
   bool are_in_order(const Access& earlier, const Access& later) const;

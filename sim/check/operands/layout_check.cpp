@@ -28,6 +28,7 @@ class LayoutCheck final : public machine::Observer {
   LayoutCheck(const machine::Launch& launch, Lineages& lineages)
       : memories_(launch.cluster().count()),
         stored_(launch, lineages),
+        has_descriptors_(launch.kernel->has(machine::OpClass::tcgen05_mma, machine::OpClass::wgmma)),
         copies_scales_(launch.kernel->has(machine::OpClass::tmem_copy)) {}
 
   Interests interests() const override { return {.global_accesses = true}; }
@@ -144,6 +145,7 @@ class LayoutCheck final : public machine::Observer {
     if (load.site.op->info.is(machine::OpClass::matrix_load) && load.site.op->info.is_8_by_8) {
       if (auto finding = check_swizzle(*view_, memory, load)) view_->report(*std::move(finding));
     }
+    if (!has_descriptors_) return;  // only the judge of MMAs asks what has been read
     if (load.range.is_one_run()) {
       const uint64_t end = load.range.begin + load.range.bytes;
       const uint32_t step = std::max(load.bytes, kChunkBytes);
@@ -217,6 +219,7 @@ class LayoutCheck final : public machine::Observer {
   StoredElements stored_;
   std::map<std::pair<uint32_t, uint64_t>, Accumulator> accumulators_;
   std::optional<Judge> judge_;
+  bool has_descriptors_;
   bool copies_scales_;
   std::optional<ScaleCheck> scales_;
 };

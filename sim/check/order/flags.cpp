@@ -56,6 +56,7 @@ bool reads_flag(const MemoryAccess& access, const machine::Kernel& kernel) {
 void Flags::reset(ClusterId cluster) {
   cluster_ = cluster;
   if (!flags_.empty()) flags_ = {};
+  has_shared_flags_ = false;
   bare_signals_ = 0;
   warps_.clear();
   last_receipts_.clear();
@@ -70,7 +71,7 @@ Flags::Message Flags::message_in(const Flag& flag, uint64_t address) {
 void Flags::read(const MemoryAccess& access) {
   if (is_float_sum(access)) return;
   if (access.space == ptx::Space::global && grid_ != nullptr) read_from_grid(access);
-  if (flags_.empty()) return;
+  if (flags_.empty() || (access.space == ptx::Space::shared && !has_shared_flags_)) return;
   machine::PerLane<const Channel*> messages{};
   for (const uint32_t lane : machine::each_lane(access.site.lanes)) {
     const auto found = flags_.find(flag_key(access.space, (*access.addresses)[lane]));
@@ -152,6 +153,7 @@ void Flags::write(const MemoryAccess& access) {
     return;
   }
 
+  has_shared_flags_ |= access.space == ptx::Space::shared;
   const auto sent = std::make_shared<Channel>();
   order_.signal(access.site, *sent, access.order, access.scope);
   Message last_kept;

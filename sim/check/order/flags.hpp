@@ -70,6 +70,7 @@ class Flags {
   GridOrder* grid_;
   ClusterId cluster_ = 0;
   std::unordered_map<uint64_t, Flag> flags_;
+  bool has_shared_flags_ = false;
   uint32_t bare_signals_ = 0;
 
   std::vector<WarpState> warps_;

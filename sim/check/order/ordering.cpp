@@ -335,7 +335,7 @@ void Ordering::append_entries(Frontier& into, ClockKind kind, const Clock& clock
   }
 }
 
-void Ordering::frontier(const Site& site, std::span<const Stamp> limits, Frontier& into) const {
+[[gnu::flatten]] void Ordering::frontier(const Site& site, std::span<const Stamp> limits, Frontier& into) const {
   const WarpState& state = warps_[warp_of(site)];
   into.entries.clear();
   for (const ClockKind kind : kKindsFrom<ClockKind::executed, ClockKind::gpu_acquired>) {

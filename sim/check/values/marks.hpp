@@ -90,7 +90,14 @@ class ByteMarks {
   }
   Mark at(uint32_t offset) const { return {bits_[offset], offset < tags_.size() ? tags_[offset] : kNoTag}; }
 
-  void clean(uint32_t offset, uint32_t bytes) { std::memset(&bits_[offset], 0, bytes); }
+  [[gnu::always_inline]] void clean(uint32_t offset, uint32_t bytes) {
+    // A lane's usual sizes need no call.
+    switch (bytes) {
+      case 4: std::memset(&bits_[offset], 0, 4); break;
+      case 16: std::memset(&bits_[offset], 0, 16); break;
+      default: std::memset(&bits_[offset], 0, bytes);
+    }
+  }
   void set(uint32_t offset, Mark mark) {
     tags_.resize(bits_.size());
     bits_[offset] = mark.bits;

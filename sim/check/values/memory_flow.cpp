@@ -64,8 +64,12 @@ SharedBounds MemoryFlow::bounds_of(const MemoryAccess& event) const {
   return bounds_of_variable(marks_.launch, info.shared_variables[has_results ? 1 : 0]);
 }
 
-ByteMarks& MemoryFlow::memory_of(const MemoryAccess& event, uint32_t lane) {
+[[gnu::always_inline]] inline ByteMarks& MemoryFlow::memory_of(const MemoryAccess& event, uint32_t lane) {
   if (event.space == ptx::Space::shared) return marks_.shared[machine::cta_of((*event.addresses)[lane])];
+  return local_memory_of(event, lane);
+}
+
+ByteMarks& MemoryFlow::local_memory_of(const MemoryAccess& event, uint32_t lane) {
   local_.resize(marks_.warps.size() * machine::kWarpSize);
   ByteMarks& thread = local_[marks_.warp_number(event.site) * machine::kWarpSize + lane];
   thread.reach(offset_in_space(event, lane) + event.bytes);
@@ -263,7 +267,8 @@ void MemoryFlow::deposit(const MemoryAccess& event, Bytes* bytes) {
   const bool is_one_run = event.space == ptx::Space::shared && range.is_one_run() &&
                           bounds.contains(machine::offset_of(range.begin), range.bytes);
   if (is_one_run) marks_.shared[machine::cta_of(range.begin)].clean(machine::offset_of(range.begin), range.bytes);
-  for (const uint32_t lane : each_lane(is_global || is_one_run ? 0 : event.site.lanes)) {
+  const bool is_clean = is_global || is_one_run || is_clean_as_a_whole(event);
+  for (const uint32_t lane : each_lane(is_clean ? 0 : event.site.lanes)) {
     const uint32_t offset = offset_in_space(event, lane);
     memory_of(event, lane).clean(offset, event.bytes);
     if (!bounds.contains(offset, event.bytes)) [[unlikely]]

@@ -26,6 +26,7 @@ class MemoryFlow {
   /// A quick test, which may fail for an access that is clean.
   bool is_clean_as_a_whole(const machine::MemoryAccess& event) const;
   ByteMarks& memory_of(const machine::MemoryAccess& event, uint32_t lane);
+  ByteMarks& local_memory_of(const machine::MemoryAccess& event, uint32_t lane);
   LaneMask lanes_that_may_read_junk(const machine::MemoryAccess& event, const SharedBounds& bounds);
   /// These four return false, and may leave `bytes` as it was, if nothing is marked.
   bool fetch(const machine::MemoryAccess& event, Bytes& bytes);
