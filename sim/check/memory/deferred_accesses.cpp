@@ -87,10 +87,9 @@ bool DeferredAccesses::defer(const machine::MemoryAccess& event, const Access& a
       (access.is_strong && kind != Kind::atomic) || !range.is_known() || list_.size() >= kLongestList) {
     return false;
   }
-  const bool is_claimed = kind == Kind::read    ? claim<Kind::read>(event)
-                          : kind == Kind::write ? claim<Kind::write>(event)
-                                                : claim<Kind::atomic>(event);
-  if (!is_claimed) return false;
+  if (kind == Kind::read && !claim<Kind::read>(event)) return false;
+  if (kind == Kind::write && !claim<Kind::write>(event)) return false;
+  if (kind == Kind::atomic && !claim<Kind::atomic>(event)) return false;
   const auto place = static_cast<uint32_t>(range.is_one_run() ? range.begin : scattered_.size());
   list_.emplace_back(event.site, access.epoch, place, range.pattern, static_cast<uint8_t>(event.bytes), kind);
   if (!range.is_one_run()) std::ranges::copy(*event.addresses, scattered_.emplace_back().begin());

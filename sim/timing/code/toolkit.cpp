@@ -52,6 +52,11 @@ std::string cached(const std::string& tool, std::string_view input, const std::s
   return made;
 }
 
+void write_input(const std::string& path, std::string_view bytes) {
+  if (const std::error_code error = host::write_file(path, bytes))
+    throw ToolkitError(fmt::format("cannot write {}: {}", path, error.message()));
+}
+
 host::ProcessResult run_toolkit_program(const std::vector<std::string>& command) {
   const std::string name = fs::path(command.front()).filename();
   host::ProcessResult result = host::run_tool(command);
@@ -73,7 +78,7 @@ Assembled assemble(std::string_view ptx, const std::string& architecture, const 
   const std::string ptxas = find_tool("ptxas");
   const std::string kept = cached(ptxas, ptx, fmt::format("{} {} {}", architecture, kernel, register_limit), [&] {
     const host::TemporaryFolder folder;
-    host::write_file(folder.path("kernel.ptx"), ptx);
+    write_input(folder.path("kernel.ptx"), ptx);
     std::vector<std::string> command{ptxas, "-arch", architecture, "-lineinfo",          "-v",
                                      "-e",  kernel,  "-o",         folder.path("cubin"), folder.path("kernel.ptx")};
     if (register_limit != 0) command.push_back(fmt::format("-maxrregcount={}", register_limit));
@@ -93,7 +98,7 @@ std::string disassemble(std::string_view cubin, const std::string& kernel) {
     const auto symbol = std::ranges::find(symbols, kernel, &host::ElfSymbol::name);
     if (symbol == symbols.end()) throw ToolkitError("the cubin has no such kernel");
     const host::TemporaryFolder folder;
-    host::write_file(folder.path("cubin"), cubin);
+    write_input(folder.path("cubin"), cubin);
     const std::string index = std::to_string(symbol - symbols.begin());
     return squeezed(run_toolkit_program({nvdisasm, "-c", "-hex", "-gp", "-fun", index, folder.path("cubin")}).out);
   });
