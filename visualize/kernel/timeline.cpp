@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kTmaLane = 0;
 constexpr size_t kTensorLane = 1;
-constexpr size_t kFirstCrewLane = 2;
+constexpr size_t kFirstWarpLane = 2;
 constexpr Color kRunning = kGrey.tint(0.46);
 
 /// Lengthens the last span if this one only continues it.
@@ -139,9 +139,9 @@ std::vector<LaneArrow> wake_ups(const Activity& activity, Range window) {
     if (arrival.by == trace::Arrival::By::thread) {
       const auto sender = activity.warp_set_of(arrival.issue.warp);
       if (!sender || sender == warp_set || arrival.issue.cta != activity.cta) continue;
-      from = kFirstCrewLane + *sender;
+      from = kFirstWarpLane + *sender;
     }
-    arrows.push_back({from, kFirstCrewLane + *warp_set, clocks(arrival.lands, wait.end)});
+    arrows.push_back({from, kFirstWarpLane + *warp_set, clocks(arrival.lands, wait.end)});
   }
   return arrows;
 }

@@ -182,11 +182,10 @@ void Races::explain_group(const Conflict& conflict, Finding& finding) const {
         "its group was committed at {}, with {} after it; wait_group N covers it only if N is no more than that",
         line_of(groups.front().site), counted(groups.size() - 1, "newer group"))};
   }
-  const bool is_shared = earlier.agent == Agent::bulk_store && !std::has_single_bit(earlier.site.lanes);
-  if (is_shared)
-    finding.notes.push_back(lanes_name(earlier.site.lanes) + " all issued it, and each has its own groups");
+  const bool is_joint = is_joint_store(earlier);
+  if (is_joint) finding.notes.push_back(lanes_name(earlier.site.lanes) + " all issued it, and each has its own groups");
   finding.advice = {
-      fmt::format("let {} issuing thread run {}.commit_group and {} first", is_shared ? "every" : "the", family, wait)};
+      fmt::format("let {} issuing thread run {}.commit_group and {} first", is_joint ? "every" : "the", family, wait)};
 }
 
 void Races::report_in_flight(const Conflict& conflict) {

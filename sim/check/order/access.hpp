@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "sim/check/order/clock.hpp"
@@ -61,6 +62,11 @@ struct Access {
 
   Stamp issued() const { return {warp, epoch}; }
 };
+
+/// Whether several lanes asked for this one bulk store.
+constexpr bool is_joint_store(const Access& access) {
+  return access.agent == Agent::bulk_store && !std::has_single_bit(access.site.lanes);
+}
 
 /// Whether each byte that both touch has the same lanes in both.
 constexpr bool has_same_lanes(const Access& a, const Access& b) {

@@ -112,16 +112,19 @@ void AsyncGroups::wait_for_stores(const machine::GroupWait& wait) {
     const LaneMask waiting = storers.lanes & wait.site.lanes;
     if (waiting == 0) continue;
     const Queue& own = queue(wait.site, storers);
-    const auto advance = [&](machine::PerLane<uint32_t>& awaited, Component component) {
-      own.for_each_awaited(waiting, wait.may_stay_pending, [&](LaneMask lanes, const Group& group) {
-        for (const uint32_t lane : machine::each_lane(lanes)) awaited[lane] = std::max(awaited[lane], group.last);
-      });
+    own.for_each_awaited(waiting, wait.may_stay_pending, [&](LaneMask lanes, const Group& group) {
+      for (const uint32_t lane : machine::each_lane(lanes)) {
+        storers.read[lane] = std::max(storers.read[lane], group.last);
+        if (!wait.reads_only) storers.written[lane] = std::max(storers.written[lane], group.last);
+      }
+    });
+    const auto observe_least = [&](const machine::PerLane<uint32_t>& awaited, Component component) {
       uint32_t by_all = UINT32_MAX;
       for (const uint32_t lane : machine::each_lane(storers.lanes)) by_all = std::min(by_all, awaited[lane]);
       if (by_all != 0) order_.observe(wait.site, {component, by_all});
     };
-    advance(storers.read, own.component);
-    if (!wait.reads_only) advance(storers.written, own.component + 1);
+    observe_least(storers.read, own.component);
+    if (!wait.reads_only) observe_least(storers.written, own.component + 1);
   }
 }
 

@@ -307,8 +307,8 @@ MissingEdge Ordering::find_missing_edge(const Access& earlier, const Access& lat
   if ((is_epoch && earlier.is_collective) || (same_warp && later.is_collective)) return {};
 
   // Lanes that touch one address in one instruction count as one thread. Those that share a bulk store each make it.
-  const bool is_one_thread = later.agent != Agent::bulk_store || std::has_single_bit(later.site.lanes);
-  const LaneMask needed = same_warp && is_one_thread ? earlier.site.lanes & ~later.site.lanes : earlier.site.lanes;
+  const LaneMask needed =
+      same_warp && !is_joint_store(later) ? earlier.site.lanes & ~later.site.lanes : earlier.site.lanes;
   LaneMask unknown_to_all = needed;
   LaneMask unknown_to_some = 0;
   LaneMask uninformed = 0;
